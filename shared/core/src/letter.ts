@@ -1,0 +1,40 @@
+import type { KafkaRecord } from './record.ts';
+
+export type Stage = 'decode' | 'table' | 'view';
+
+export interface LetterError {
+  readonly message: string;
+  /** ClickHouse's code and its name, where the server refused the row. */
+  readonly code?: number;
+  readonly name?: string;
+  /** The column that could not take its value. */
+  readonly column?: string;
+  /**
+   * Absent when the row was seen to fail alone. `set`: it fails only together with other rows, as in an aggregate.
+   * `presumed`: in a flood, it was not tried alone because every sampled row like it failed.
+   */
+  readonly scope?: 'set' | 'presumed';
+}
+
+/** Where rows of one record went missing, and why. */
+export interface Miss {
+  readonly stage: Stage;
+  /** The table that the rows were bound for; unknown for a message too broken to route. */
+  readonly table?: string;
+  /** The views from that table down to the one that threw. A `table` letter has a path if `reject_row` caused it. */
+  readonly path: readonly string[];
+  /** The items of the message that are meant, ascending; absent for the whole message. */
+  readonly items?: readonly number[];
+  readonly error: LetterError;
+}
+
+export interface Letter extends Miss {
+  /** A function of the block, the record's position, the stage, the table and the path. */
+  readonly id: string;
+  readonly stream: string;
+  /** The block or replay that wrote the letter. */
+  readonly block: string;
+  /** The time of the block that first read the record, in milliseconds since the epoch. */
+  readonly time: number;
+  readonly record: KafkaRecord;
+}

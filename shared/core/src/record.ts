@@ -1,0 +1,95 @@
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
+
+/** Offsets are plain numbers: at ten million records a second, 2^53 lasts 28 years for one partition. */
+export interface Position extends TopicPartition {
+  readonly offset: number;
+}
+
+export interface RecordHeader {
+  readonly key: Buffer;
+  readonly value: Buffer | null;
+}
+
+/** What a producer sends. */
+export interface Message {
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  readonly headers: readonly RecordHeader[];
+  /** Milliseconds since the epoch. */
+  readonly timestamp: number;
+}
+
+/** A record that owns its bytes, for use off the hot path. */
+export interface KafkaRecord extends Message, Position {}
+
+/** A window on one record inside a larger buffer. Readers reuse one view for every record, so never keep it. */
+export interface RecordView extends Position {
+  readonly timestamp: number;
+  readonly bytes: Buffer;
+  /** -1 for a null key. */
+  readonly keyStart: number;
+  readonly keyEnd: number;
+  /** -1 for a tombstone. */
+  readonly valueStart: number;
+  readonly valueEnd: number;
+  headers(): readonly RecordHeader[];
+}
+
+export interface RecordCursor extends RecordView {
+  /** Moves to the next record; false at the end of the batch. */
+  next(): boolean;
+}
+
+/** One committed batch, kept as the broker sent it: a block holds on to these, and they are small while compressed. */
+export interface RecordBatch extends TopicPartition {
+  /** The first offset that `open` can yield: the batch's own, or the fetch's if that lies inside the batch. */
+  readonly firstOffset: number;
+  readonly nextOffset: number;
+  /** The whole batch, header included. */
+  readonly stored: Buffer;
+  /** Decompresses, anew on each call. A batch that is unreadable is so for good, since its checksum was right. */
+  open(): RecordCursor | UnreadableBatch;
+}
+
+export interface UnreadableBatch {
+  readonly unreadable: string;
+}
+
+export function partitionKey({ topic, partition }: TopicPartition): string {
+  return `${topic}/${partition}`;
+}
+
+export function copyRecord(view: RecordView): KafkaRecord {
+  const copy = (start: number, end: number): Buffer | null =>
+    start < 0 ? null : Buffer.from(view.bytes.subarray(start, end));
+  return {
+    topic: view.topic,
+    partition: view.partition,
+    offset: view.offset,
+    timestamp: view.timestamp,
+    key: copy(view.keyStart, view.keyEnd),
+    value: copy(view.valueStart, view.valueEnd),
+    headers: view.headers().map(({ key, value }) => ({ key: Buffer.from(key), value: value && Buffer.from(value) })),
+  };
+}
+
+export function viewRecord(record: KafkaRecord): RecordView {
+  const { key, value } = record;
+  const keyLength = key?.length ?? 0;
+  const bytes = key && value ? Buffer.concat([key, value]) : (key ?? value ?? Buffer.alloc(0));
+  return {
+    topic: record.topic,
+    partition: record.partition,
+    offset: record.offset,
+    timestamp: record.timestamp,
+    bytes,
+    keyStart: key ? 0 : -1,
+    keyEnd: key ? keyLength : -1,
+    valueStart: value ? keyLength : -1,
+    valueEnd: value ? bytes.length : -1,
+    headers: () => record.headers,
+  };
+}
