@@ -1,4 +1,14 @@
+export type { Logger } from 'pino';
+export * from './config/decoding.ts';
+export * from './config/load.ts';
+export { suggest, UsageError } from './config/problems.ts';
+export { qualifyName } from './config/resolve.ts';
+export { readDuration } from './config/scalars.ts';
+export * from './config/schema.ts';
+export { PINNED_SETTINGS } from './config/settings.ts';
+export * from './config/stream.ts';
 export * from './fault.ts';
 export * from './letter.ts';
 export * from './record.ts';
+export * from './retry.ts';
 export * from './rows.ts';

@@ -1,0 +1,113 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: the config's own syntax for environment variables
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { parseConfig, qualifyName, readDuration, UsageError } from '../src/index.ts';
+
+const head = 'kafka:\n  brokers: [127.0.0.1:9092]\nclickhouse:\n  url: http://127.0.0.1:8123\n';
+const withStream = (lines = '') => `${head}streams:\n  hits:\n    topic: raw\n    table: web.hits\n${lines}`;
+const parse = (source, environment = {}) => parseConfig(source, 'viewgate.yaml', environment);
+
+test('a topic and a table are enough', () => {
+  expect(parse(withStream())).toMatchObject({
+    kafka: { session_timeout: 30_000 },
+    http: { host: '127.0.0.1', port: 8080 },
+    streams: [
+      {
+        name: 'hits',
+        group: 'viewgate.hits',
+        topic: ['raw'],
+        dead_letter_topic: 'raw.dlq',
+        on_view_error: 'dead_letter',
+        delivery: 'exactly_once',
+        block: { max_rows: 500_000, max_wait: 1000 },
+      },
+    ],
+  });
+});
+
+describe('a mistake is refused with its place', () => {
+  test.each([
+    ['    blok: {}\n', 'viewgate.yaml:9:5: streams.hits.blok: unknown key; did you mean "block"?'],
+    ['    block: { maxrows: 5 }\n', '9:14: streams.hits.block.maxrows: unknown key; did you mean "max_rows"?'],
+    [
+      '    on_view_error: deadletter\n',
+      '9:5: streams.hits.on_view_error: "deadletter" is not valid; did you mean "dead_letter"?',
+    ],
+    ['    block: { max_wait: 5 }\n', 'max_wait: expected a duration with a unit'],
+    ['    block: { max_wait: 1s 5 parsecs }\n', 'max_wait: expected a duration with a unit'],
+    ['    block: { max_rows: 0 }\n', 'max_rows: expected a whole number from 1'],
+    ['    settings: { async_insert: 1 }\n', 'settings.async_insert: cannot be set to 1'],
+    ['    settings: { insert_deduplication_token: x }\n', 'insert_deduplication_token: cannot be set'],
+    ['    dead_letter_topic: raw\n', 'would read its own letters'],
+    ['    format: avro\n', 'needs "schema_registry"'],
+    ['    table: again\n', 'viewgate.yaml:9:5: Map keys must be unique'],
+    ['    dead_letter_topic: ${NOWHERE}\n', '9:24: the environment variable NOWHERE is not set'],
+  ])('%s', (lines, message) => {
+    expect(() => parse(withStream(lines))).toThrow(message);
+  });
+
+  test('a missing key', () => {
+    expect(() => parse(`${head}streams:\n  hits:\n    topic: raw\n`)).toThrow('6:3: streams.hits.table: is required');
+  });
+});
+
+test('the file as people save it gives the same config', () => {
+  const clean = parse(withStream('    block: { max_rows: 250000, max_wait: 90s }\n'));
+  const saved = withStream('    block: { max_rows: "250,000", max_wait: 1 min 30 sec }\n    views:\n')
+    .replace('[127.0.0.1:9092]', '127.0.0.1:9092')
+    .replaceAll('\n', '\r\n');
+  expect(parse(`\uFEFF${saved}`)).toEqual(clean);
+});
+
+test.each([
+  ['250ms', 250],
+  ['1.5s', 1500],
+  ['2 hours', 7_200_000],
+  ['1h30m', 5_400_000],
+  ['PT1M30S', 90_000],
+  ['P1M', undefined],
+  ['soon', undefined],
+  ['-1s', undefined],
+])('the duration %s is %s ms', (text, ms) => {
+  expect(readDuration(text)).toBe(ms);
+});
+
+test.each([
+  ['hits', 'home.hits'],
+  ['web.hits', 'web.hits'],
+  ['`my db`.`a.b`', 'my db.a.b'],
+  ['`a.b`', 'home.a.b'],
+  ['"web"."we\\"ird"', 'web.we"ird'],
+])('the table %s is %s', (name, qualified) => {
+  expect(qualifyName(name, 'home')).toBe(qualified);
+});
+
+test('variables work in lists and numbers, have fallbacks, and mean nothing in comments', () => {
+  const source = `# \${UNSET}\n${withStream()}http: { port: \${PORT:-81} }\n`.replace('127.0.0.1:9092', '${BROKERS}');
+  expect(parse(source, { BROKERS: 'a:1, b:2' })).toMatchObject({
+    kafka: { brokers: ['a:1', 'b:2'] },
+    http: { port: 81 },
+  });
+});
+
+test('what a variable holds stays text', () => {
+  const source = withStream().replace('clickhouse:\n', 'clickhouse:\n  password: ${SECRET}\n');
+  fc.assert(
+    fc.property(fc.string({ unit: 'binary' }), (SECRET) => parse(source, { SECRET }).clickhouse.password === SECRET),
+    { seed: 1 },
+  );
+});
+
+test('a damaged file is read or refused, never a crash', () => {
+  const source = withStream('    block: { max_rows: 5, max_wait: 1s }\n    views: { v: { on_error: halt } }\n');
+  fc.assert(
+    fc.property(fc.nat(source.length), fc.nat(6), fc.string({ maxLength: 4 }), (at, cut, patch) => {
+      try {
+        parse(source.slice(0, at) + patch + source.slice(at + cut));
+      } catch (error) {
+        expect(error).toBeInstanceOf(UsageError);
+      }
+    }),
+    { seed: 1, numRuns: 400 },
+  );
+});
