@@ -32,6 +32,8 @@ export interface EncodedRows {
   readonly format: string;
   readonly columns: readonly string[];
   readonly body: readonly Buffer[];
+  /** What the server needs to read this body, beyond the settings of every insert. */
+  readonly settings?: Readonly<Record<string, string>>;
 }
 
 /** How two rows can resemble each other in a column: an equal value, or the same pattern of digits, letters and signs. */
@@ -41,6 +43,8 @@ export type Likeness = 'value' | 'pattern';
 export interface TableRows {
   readonly table: string;
   readonly count: number;
+  /** With `dedupe`: a stable 128-bit hash of each row's key, four words a row; all zeros for a row that has no key. */
+  readonly keyHashes?: Uint32Array;
   /** Which of the appended records gave this row, counted from 0. */
   recordOf(row: number): number;
   /** Which item of its message gave this row: an element of an array, or a line. */

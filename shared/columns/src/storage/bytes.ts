@@ -1,0 +1,110 @@
+const LOOP_COPY_LIMIT = 96;
+
+let recentBytes: Buffer | undefined;
+let recentView: DataView = new DataView(new ArrayBuffer(0));
+let earlierBytes: Buffer | undefined;
+let earlierView: DataView = recentView;
+
+export function newView(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** For reading four bytes at a time. Values come from a batch and from one scratch buffer in turn, so two are kept. */
+export function viewOf(bytes: Buffer): DataView {
+  if (bytes === recentBytes) return recentView;
+  if (bytes === earlierBytes) return earlierView;
+  earlierBytes = recentBytes;
+  earlierView = recentView;
+  recentBytes = bytes;
+  recentView = newView(bytes);
+  return recentView;
+}
+
+/** Bytes that grow at their end. */
+export class ByteBuffer {
+  bytes: Buffer;
+  view: DataView;
+  length = 0;
+
+  constructor(capacity = 64) {
+    this.bytes = Buffer.allocUnsafe(capacity);
+    this.view = newView(this.bytes);
+  }
+
+  /** Adds `size` bytes for the caller to fill, and returns where they start. `bytes` and `view` may be replaced. */
+  extend(size: number): number {
+    const start = this.length;
+    this.length = start + size;
+    if (this.length > this.bytes.length) this.grow(start);
+    return start;
+  }
+
+  byte(value: number): void {
+    const at = this.extend(1);
+    this.bytes[at] = value;
+  }
+
+  uint32(value: number): void {
+    const at = this.extend(4);
+    this.view.setUint32(at, value, true);
+  }
+
+  /** A safe integer, in two's complement. */
+  int64(value: number): void {
+    const at = this.extend(8);
+    this.view.setInt32(at, value | 0, true);
+    this.view.setInt32(at + 4, Math.floor(value / 0x1_0000_0000), true);
+  }
+
+  float64(value: number): void {
+    const at = this.extend(8);
+    this.view.setFloat64(at, value, true);
+  }
+
+  varint(value: number): void {
+    let rest = value;
+    for (; rest > 0x7f; rest >>>= 7) this.byte(rest | 0x80);
+    this.byte(rest);
+  }
+
+  copy(bytes: Buffer, start: number, end: number): void {
+    this.copyViewed(bytes, viewOf(bytes), start, end);
+  }
+
+  copyFrom(source: ByteBuffer, start: number, end: number): void {
+    this.copyViewed(source.bytes, source.view, start, end);
+  }
+
+  utf8(text: string): void {
+    const at = this.extend(Buffer.byteLength(text));
+    this.bytes.write(text, at);
+  }
+
+  /** ClickHouse's String: the length, then the bytes. */
+  string(text: string): void {
+    this.varint(Buffer.byteLength(text));
+    this.utf8(text);
+  }
+
+  private copyViewed(bytes: Buffer, source: DataView, start: number, end: number): void {
+    const size = end - start;
+    const at = this.extend(size);
+    if (size > LOOP_COPY_LIMIT) {
+      bytes.copy(this.bytes, at, start, end);
+    } else if (size >= 4) {
+      const target = this.view;
+      const last = size - 4;
+      for (let i = 0; i < last; i += 4) target.setInt32(at + i, source.getInt32(start + i, true), true);
+      target.setInt32(at + last, source.getInt32(start + last, true), true);
+    } else {
+      for (let i = 0; i < size; i++) this.bytes[at + i] = bytes[start + i]!;
+    }
+  }
+
+  private grow(used: number): void {
+    const larger = Buffer.allocUnsafe(Math.max(this.length, this.bytes.length * 2));
+    this.bytes.copy(larger, 0, 0, used);
+    this.bytes = larger;
+    this.view = newView(larger);
+  }
+}

@@ -1,0 +1,52 @@
+/** Unsigned 32-bit numbers that grow at their end. */
+export class NumberList {
+  values: Uint32Array = new Uint32Array(16);
+  length = 0;
+
+  push(value: number): void {
+    if (this.length === this.values.length) {
+      const larger = new Uint32Array(this.length * 2);
+      larger.set(this.values);
+      this.values = larger;
+    }
+    this.values[this.length++] = value;
+  }
+
+  /** Where entry `index` starts, in a list of where each entry ends. */
+  startOf(index: number): number {
+    return index === 0 ? 0 : this.values[index - 1]!;
+  }
+}
+
+/** A flag for each row, which costs nothing for the rows that lack it. */
+export class Flags {
+  private flags: Uint8Array = new Uint8Array(16);
+  private end = 0;
+
+  set(row: number): void {
+    if (row >= this.flags.length) {
+      const larger = new Uint8Array(row * 2);
+      larger.set(this.flags);
+      this.flags = larger;
+    }
+    this.flags[row] = 1;
+    this.end = row + 1;
+  }
+
+  has(row: number): boolean {
+    return row < this.end && this.flags[row] === 1;
+  }
+
+  countIn(rows: Uint32Array): number {
+    if (this.end === 0) return 0;
+    let count = 0;
+    for (let i = 0; i < rows.length; i++) if (this.has(rows[i]!)) count++;
+    return count;
+  }
+
+  truncate(length: number): void {
+    if (length >= this.end) return;
+    this.flags.fill(0, length, this.end);
+    this.end = length;
+  }
+}

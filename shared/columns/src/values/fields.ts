@@ -1,0 +1,101 @@
+import { ByteTable } from '../storage/byte-table.ts';
+import { DISCARD, type Members, type Writer } from './writer.ts';
+
+const MAX_LEARNT_NAMES = 2048;
+const MAX_LEARNT_NAME_BYTES = 200;
+/** Stands for the unknown fields that are too many or too long to be named. */
+export const OTHER_FIELDS = '(other)';
+
+/** Somewhere that a named value goes. */
+export interface Target {
+  /** `exact` is false if the name differed in letter case. */
+  begin(exact: boolean): Writer;
+}
+
+/** One spelling of a member's name, and where its values go. */
+export class Field {
+  /** How often an unknown field was met. */
+  hits = 0;
+  /** The field that followed this one last time. */
+  next: Field | undefined = undefined;
+  /** The size of `"name":`, or 0 if JSON cannot spell the name without escapes. */
+  readonly keySize: number;
+  /** `"name":` as 32-bit words, the last of which overlaps the one before. */
+  readonly keyWords: Int32Array;
+
+  constructor(
+    readonly name: string,
+    readonly target: Target | undefined,
+    private readonly exact: boolean,
+  ) {
+    const key = Buffer.from(`"${name}":`);
+    const plain = name !== '' && JSON.stringify(name).length === name.length + 2 && !name.includes('\ufffd');
+    this.keySize = plain ? key.length : 0;
+    this.keyWords = Int32Array.from({ length: Math.ceil(this.keySize / 4) }, (_, word) =>
+      key.readInt32LE(Math.min(word * 4, key.length - 4)),
+    );
+  }
+
+  /** Says that the member is present. Call it anew for each value, and give the result exactly one. */
+  begin(): Writer {
+    if (this.target !== undefined) return this.target.begin(this.exact);
+    this.hits++;
+    return DISCARD;
+  }
+}
+
+/**
+ * The members of an object whose names are known beforehand: a row, a step of a path, a named tuple. A reader whose
+ * `beginObject` returned one of these may look each `Field` up once, and keep it for as long as it meets this object.
+ */
+export class Fields implements Members {
+  /** The field that came first last time. */
+  first: Field | undefined = undefined;
+  private readonly names: ByteTable = new ByteTable();
+  private readonly known: Field[] = [];
+  private readonly byLowerCase: Map<string, Target> = new Map();
+  private readonly other: Field = new Field('', undefined, false);
+
+  constructor(
+    private readonly targets: ReadonlyMap<string, Target>,
+    private readonly onEnd?: () => void,
+  ) {
+    for (const [name, target] of targets) {
+      if (!this.byLowerCase.has(name.toLowerCase())) this.byLowerCase.set(name.toLowerCase(), target);
+      const bytes = Buffer.from(name);
+      this.known[this.names.intern(bytes, 0, bytes.length)] = new Field(name, target, true);
+    }
+  }
+
+  find(bytes: Buffer, start: number, end: number): Field {
+    const entry = this.names.find(bytes, start, end);
+    return entry >= 0 ? this.known[entry]! : this.learn(bytes, start, end);
+  }
+
+  member(bytes: Buffer, start: number, end: number): Writer {
+    return this.find(bytes, start, end).begin();
+  }
+
+  endObject(): void {
+    this.onEnd?.();
+  }
+
+  /** Reports the unknown fields met since the last call. */
+  drainUnknown(report: (name: string, hits: number) => void): void {
+    for (const field of [...this.known, this.other]) {
+      if (field.hits > 0) report(field === this.other ? OTHER_FIELDS : field.name, field.hits);
+      field.hits = 0;
+    }
+  }
+
+  private learn(bytes: Buffer, start: number, end: number): Field {
+    const name = bytes.toString('utf8', start, end);
+    const target = this.byLowerCase.get(name.toLowerCase());
+    if (this.known.length >= this.targets.size + MAX_LEARNT_NAMES || end - start > MAX_LEARNT_NAME_BYTES) {
+      return target === undefined ? this.other : new Field(name, target, false);
+    }
+    const field = new Field(name, target, false);
+    this.known[this.names.intern(bytes, start, end)] = field;
+    return field;
+  }
+}
