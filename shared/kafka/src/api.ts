@@ -60,6 +60,11 @@ export interface GroupOptions {
   readonly sessionTimeoutMs: number;
   /** How long the others wait for this member to finish its work and join again. */
   readonly rebalanceTimeoutMs: number;
+  /**
+   * Static membership: `leave` then keeps the member's partitions for it until its session times out, and a process
+   * that joins with the same id takes its place at once.
+   */
+  readonly instanceId?: string;
   /** Runs on the leader only. */
   assign(members: readonly Subscription[]): Promise<Map<string, TopicPartition[]>>;
 }

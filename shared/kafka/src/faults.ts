@@ -1,0 +1,118 @@
+import { Fault, messageOf } from '@viewgate/core';
+
+const WAIT = 'This clears by itself. If it lasts, check the health of the brokers.';
+
+/** Every fault that leaves this package: its kind and its fix. */
+const FAULTS = {
+  'kafka-unreachable': ['passing', 'Check that the brokers run, and that their advertised listeners can be reached.'],
+  'kafka-timeout': ['passing', 'Check the load on the brokers and the network between here and them.'],
+  'kafka-closed': ['passing', 'Nothing to do: the work was stopped on purpose.'],
+  'kafka-busy': ['passing', WAIT],
+  'leader-moving': ['passing', WAIT],
+  'coordinator-moving': ['passing', WAIT],
+  'not-enough-replicas': ['passing', "Bring back the topic's replicas, or lower its min.insync.replicas."],
+  'corrupt-batch': ['passing', "If it lasts, check the partition's log on its leader with kafka-dump-log.sh."],
+  'producer-reset': ['passing', WAIT],
+  fenced: ['passing', 'The member joins again by itself. If this recurs, raise kafka.session_timeout.'],
+  'kafka-address': ['setup', 'Give each of kafka.brokers as host:port.'],
+  'kafka-tls': ['setup', "Check the CA, the client's certificate, and that the broker's listener uses TLS."],
+  'kafka-authentication': ['setup', "Check the SASL mechanism and credentials against the broker's listener."],
+  'kafka-authorization': ['setup', 'Grant this principal the ACLs for the topic or group named.'],
+  'kafka-version': ['setup', 'Use Kafka 3.1 or later.'],
+  'kafka-refused': ['setup', "See the broker's log for the cause."],
+  'kafkajs-changed': ['setup', 'Install kafkajs 2.2.4 exactly, with no override.'],
+  'topic-missing': ['setup', 'Create the topic (`viewgate prepare` does), or correct its name.'],
+  'topic-exists': ['setup', 'Use the topic as it is.'],
+  'topic-invalid': ['setup', "Correct the topic's name, partitions or configuration."],
+  'message-too-large': ['setup', "Send a smaller message, or raise the topic's max.message.bytes."],
+  'message-refused': ['setup', "Check the key and the timestamp against the topic's cleanup and timestamp policies."],
+  'old-message-format': ['setup', 'Move the group past these records, or copy them to a topic in the current format.'],
+  'not-a-batch': ['setup', 'Give the bytes of one whole record batch, unchanged.'],
+  'commit-too-large': ['setup', "Raise the broker's offset.metadata.max.bytes, or add members to the group."],
+  'group-in-use': ['setup', 'Stop the other consumers of this group, or choose another kafka.group.'],
+  'group-invalid': ['setup', "Check kafka.group, and the broker's group.max.size."],
+  'session-timeout': ['setup', "Set kafka.session_timeout within the broker's group.{min,max}.session.timeout.ms."],
+  'instance-in-use': ['setup', 'Give every process an instance id of its own.'],
+} as const satisfies Record<string, readonly ['passing' | 'setup', string]>;
+
+export type FaultCode = keyof typeof FAULTS;
+
+/** The protocol's error codes. One that is not here is `kafka-refused`. */
+const BROKER_ERRORS: readonly (readonly [codes: readonly number[], fault: FaultCode, meaning: string])[] = [
+  [[-1, 8, 13, 41, 55, 88, 89], 'kafka-busy', 'the broker cannot serve this now'],
+  [[2], 'corrupt-batch', 'the broker found a damaged record batch'],
+  [[3, 100], 'topic-missing', 'the topic or partition does not exist'],
+  [[5, 6, 9, 56, 72, 74, 75, 78, 103], 'leader-moving', 'the partition has no leader that can serve it'],
+  [[7], 'kafka-timeout', 'the broker timed out'],
+  [[10, 18], 'message-too-large', 'the message is larger than the topic allows'],
+  [[12, 28], 'commit-too-large', "the commit's metadata is larger than the broker allows"],
+  [[14, 15, 16], 'coordinator-moving', 'the coordinator is loading or moving'],
+  [[17, 37, 38, 39, 40, 44], 'topic-invalid', "the topic's name or configuration is not accepted"],
+  [[19, 20], 'not-enough-replicas', 'too few replicas are in sync'],
+  [[22, 25], 'fenced', 'the group has gone on without this member'],
+  [[27], 'fenced', 'the group is rebalancing'],
+  [[23], 'group-in-use', 'the group has members that are not viewgate'],
+  [[24, 69, 81], 'group-invalid', 'the group is full or its name is not accepted'],
+  [[26], 'session-timeout', 'the session timeout is outside the range that the broker allows'],
+  [[29, 30, 31, 53], 'kafka-authorization', 'access is denied'],
+  [[32, 87], 'message-refused', 'the broker refuses a message'],
+  [[33, 34, 58], 'kafka-authentication', 'authentication failed'],
+  [[35, 43, 76], 'kafka-version', 'the broker does not support the request'],
+  [[36], 'topic-exists', 'the topic exists'],
+  [[45, 47, 49, 59, 90], 'producer-reset', "the broker has lost track of the producer's sequence"],
+  [[82], 'instance-in-use', 'another member has taken this instance id'],
+];
+
+export function kafkaFault(code: FaultCode, message: string, cause?: unknown): Fault {
+  const [kind, fix] = FAULTS[code];
+  return new Fault(kind, code, message, fix, cause === undefined ? undefined : { cause });
+}
+
+export function hasCode(error: unknown, ...codes: FaultCode[]): error is Fault {
+  return error instanceof Fault && codes.includes(error.code as FaultCode);
+}
+
+/** `subject` is what the request was about, such as "topic events". */
+export function brokerFault(errorCode: number, subject: string, detail?: string | null): Fault {
+  const [, code = 'kafka-refused', meaning = 'the broker refuses the request'] =
+    BROKER_ERRORS.find(([codes]) => codes.includes(errorCode)) ?? [];
+  return kafkaFault(code, `Kafka ${subject}: ${meaning} (error ${errorCode}${detail ? `: ${detail}` : ''})`);
+}
+
+interface KafkajsError {
+  readonly name?: string;
+  readonly code?: number | string;
+  readonly errors?: readonly unknown[];
+}
+
+const TLS_ERROR = /CERT|^ERR_(SSL|TLS|OSSL)_|^UNABLE_TO_|^EPROTO$/;
+
+/** The broker's error code, if that is what kafkajs threw. */
+export function errorCodeOf(error: unknown): number | undefined {
+  const { code, errors } = (error ?? {}) as KafkajsError;
+  if (errors?.length) return errorCodeOf(errors[0]);
+  if (typeof code !== 'number') return undefined;
+  // kafkajs gives the codes that are newer than itself only in its message.
+  return code === -99 ? Number(/-?\d+/.exec(messageOf(error))?.[0] ?? code) : code;
+}
+
+export function toFault(error: unknown, subject: string, address: string): Fault {
+  if (error instanceof Fault) return error;
+  const errorCode = errorCodeOf(error);
+  if (errorCode !== undefined) return brokerFault(errorCode, subject);
+  const { name, code } = (error ?? {}) as KafkajsError;
+  const message = `Kafka broker ${address}: ${messageOf(error)}`;
+  if (name === 'KafkaJSSASLAuthenticationError') {
+    // kafkajs also wraps a connection that broke during the exchange.
+    const broke = /Closed connection|Connection error|Not connected/.test(message);
+    return kafkaFault(broke ? 'kafka-unreachable' : 'kafka-authentication', message);
+  }
+  if (name === 'KafkaJSServerDoesNotSupportApiKey') return kafkaFault('kafka-version', message);
+  return kafkaFault(TLS_ERROR.test(String(code)) ? 'kafka-tls' : 'kafka-unreachable', message);
+}
+
+/** A topic that was just made is missing for a moment on the brokers that have not heard of it. */
+export function mayClearSoon(error: unknown): error is Fault {
+  if (!(error instanceof Fault) || error.code === 'kafka-closed') return false;
+  return error.kind === 'passing' || error.code === 'topic-missing';
+}

@@ -1,0 +1,5 @@
+export type * from './api.ts';
+export { createKafkaClient } from './client.ts';
+export type { KafkaOptions } from './options.ts';
+export { partitionForKey } from './producer/partitioner.ts';
+export { batchFromStored } from './records/record-set.ts';

@@ -1,0 +1,56 @@
+import { messageOf, type RecordBatch, type RecordCursor, type UnreadableBatch } from '@viewgate/core';
+import { decompress } from './codecs/decompress.ts';
+import { Cursor } from './cursor.ts';
+import { AT, CODEC, CODEC_MASK, int32At, int64At, LOG_APPEND_TIME } from './layout.ts';
+
+/** A batch whose checksum is right, as a range of the response that brought it. */
+export class StoredBatch implements RecordBatch {
+  constructor(
+    readonly topic: string,
+    readonly partition: number,
+    readonly firstOffset: number,
+    readonly nextOffset: number,
+    private bytes: Buffer,
+    private start: number,
+    readonly size: number,
+    private readonly maxDecompressedBytes: number,
+  ) {}
+
+  get stored(): Buffer {
+    return this.bytes.subarray(this.start, this.start + this.size);
+  }
+
+  /** The size of the allocation that this batch keeps alive. */
+  get pinnedBytes(): number {
+    return this.bytes.buffer.byteLength;
+  }
+
+  moveTo(target: Buffer, at: number): void {
+    this.bytes.copy(target, at, this.start, this.start + this.size);
+    this.bytes = target;
+    this.start = at;
+  }
+
+  open(): RecordCursor | UnreadableBatch {
+    const { bytes, start } = this;
+    const attributes = bytes[start + AT.attributes + 1]!;
+    let records = bytes;
+    let from = start + AT.records;
+    let end = start + this.size;
+    if ((attributes & CODEC_MASK) !== CODEC.none) {
+      try {
+        records = decompress(attributes & CODEC_MASK, bytes.subarray(from, end), this.maxDecompressedBytes);
+      } catch (error) {
+        return { unreadable: `The batch cannot be decompressed: ${messageOf(error)}` };
+      }
+      from = 0;
+      end = records.length;
+    }
+    const appendTime = (attributes & LOG_APPEND_TIME) !== 0;
+    const timestamp = int64At(bytes, start + (appendTime ? AT.maxTimestamp : AT.baseTimestamp));
+    const baseOffset = int64At(bytes, start + AT.baseOffset);
+    const cursor = new Cursor(this.topic, this.partition, records, end, baseOffset, timestamp, appendTime);
+    const flaw = cursor.prepare(from, int32At(bytes, start + AT.recordCount), this.firstOffset, this.nextOffset);
+    return flaw === undefined ? cursor : { unreadable: `The batch is malformed: ${flaw}` };
+  }
+}

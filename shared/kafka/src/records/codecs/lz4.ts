@@ -1,0 +1,73 @@
+import { compressSync, uncompressSync } from 'lz4-napi';
+import { joinPieces, tooLarge } from './limit.ts';
+
+// The library's own frame functions are several times slower than its block functions, and take no limit.
+
+const MAGIC = 0x184d2204;
+const FLAG = { independent: 0x20, blockChecksum: 0x10, contentSize: 0x08, contentChecksum: 0x04, dictionary: 0x01 };
+const STORED = 0x8000_0000;
+const BLOCK_BYTES = 64 * 1024;
+/** Independent blocks of 64 KiB with no checksums, as the Java client writes. */
+const HEADER = Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82]);
+const END_MARK = Buffer.alloc(4);
+const MAX_RATIO = 255;
+
+/** The batch's checksum covers the frame, so the frame's own are skipped. */
+export function decompressLz4(input: Buffer, limit: number): Buffer {
+  const pieces: Buffer[] = [];
+  let total = 0;
+  for (let at = 0; at < input.length; ) {
+    const flags = input.readUInt8(at + 4);
+    if (input.readUInt32LE(at) !== MAGIC || flags >> 6 !== 1 || flags & FLAG.dictionary) {
+      throw new RangeError('not an lz4 frame');
+    }
+    const maxBlockBytes = 1 << (8 + 2 * ((input.readUInt8(at + 5) >> 4) & 7));
+    at += 7 + (flags & FLAG.contentSize ? 8 : 0);
+    let history: Buffer | undefined;
+    for (let header = input.readUInt32LE(at); header !== 0; header = input.readUInt32LE(at)) {
+      const end = at + 4 + (header & ~STORED);
+      if (end > input.length) throw new RangeError('an lz4 block is cut short');
+      const piece =
+        header >= STORED
+          ? input.subarray(at + 4, end)
+          : decompressBlock(input.subarray(at, end), maxBlockBytes, history);
+      total += piece.length;
+      if (total > limit) throw tooLarge(limit);
+      pieces.push(piece);
+      if (!(flags & FLAG.independent))
+        history = (history ? Buffer.concat([history, piece]) : piece).subarray(-BLOCK_BYTES);
+      at = end + (flags & FLAG.blockChecksum ? 4 : 0);
+    }
+    at += 4 + (flags & FLAG.contentChecksum ? 4 : 0);
+  }
+  return joinPieces(pieces);
+}
+
+/** The library wants room for the output in the four bytes where a frame has the block's length. */
+function decompressBlock(prefixed: Buffer, maxBlockBytes: number, history: Buffer | undefined): Buffer {
+  const header = prefixed.readUInt32LE(0);
+  prefixed.writeUInt32LE(Math.min(maxBlockBytes, header * MAX_RATIO));
+  try {
+    return uncompressSync(prefixed, history);
+  } finally {
+    prefixed.writeUInt32LE(header);
+  }
+}
+
+/** The pieces of one frame. */
+export function compressLz4(input: Buffer): Buffer[] {
+  const pieces: Buffer[] = [HEADER];
+  for (let at = 0; at < input.length; at += BLOCK_BYTES) {
+    const plain = input.subarray(at, at + BLOCK_BYTES);
+    const block = compressSync(plain);
+    if (block.length - 4 < plain.length) {
+      block.writeUInt32LE(block.length - 4);
+      pieces.push(block);
+    } else {
+      block.writeUInt32LE(STORED + plain.length);
+      pieces.push(block.subarray(0, 4), plain);
+    }
+  }
+  pieces.push(END_MARK);
+  return pieces;
+}

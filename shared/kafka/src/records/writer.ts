@@ -1,0 +1,110 @@
+import { crc32c } from '@node-rs/crc32';
+import type { Message } from '@viewgate/core';
+import { writeInt64 } from '../protocol/wire.ts';
+import { compressLz4 } from './codecs/lz4.ts';
+import { AT, CODEC, MAGIC } from './layout.ts';
+
+export interface ProducerIdentity {
+  readonly id: bigint;
+  readonly epoch: number;
+}
+
+/** Below this, the call to the compressor costs more than the bytes that it saves. */
+const MIN_COMPRESSED_BYTES = 512;
+/** Length, attributes, timestamp, offset, and the lengths of key, value and headers, each at its longest. */
+const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5 + 5 + 5 + 5;
+const BLANK_HEADER = Buffer.alloc(AT.records);
+const scratch = Buffer.allocUnsafeSlow(2 ** 20);
+
+/** No record made from this message is larger. */
+export function maxRecordSize({ key, value, headers }: Message): number {
+  let size = MAX_RECORD_OVERHEAD + (key?.length ?? 0) + (value?.length ?? 0);
+  for (const header of headers) size += 10 + header.key.length + (header.value?.length ?? 0);
+  return size;
+}
+
+/** One batch of one or more messages, in lz4 if that makes it smaller. It must be stamped before it is sent. */
+export function writeBatch(messages: readonly Message[]): Buffer {
+  let room = 0;
+  for (const message of messages) room += maxRecordSize(message);
+  const plain = room <= scratch.length ? scratch : Buffer.allocUnsafe(room);
+  const baseTimestamp = Math.floor(messages[0]!.timestamp);
+  let maxTimestamp = baseTimestamp;
+  let length = 0;
+  for (let index = 0; index < messages.length; index++) {
+    const timestamp = Math.floor(messages[index]!.timestamp);
+    if (timestamp > maxTimestamp) maxTimestamp = timestamp;
+    length = writeRecord(plain, length, messages[index]!, timestamp - baseTimestamp, index);
+  }
+
+  const records = plain.subarray(0, length);
+  const frame = length < MIN_COMPRESSED_BYTES ? undefined : compressLz4(records);
+  const compressed = frame !== undefined && frame.reduce((sum, piece) => sum + piece.length, 0) < length;
+  const batch = Buffer.concat([BLANK_HEADER, ...(compressed ? frame : [records])]);
+  batch.writeInt32BE(batch.length - AT.leaderEpoch, AT.length);
+  batch.writeInt32BE(-1, AT.leaderEpoch);
+  batch[AT.magic] = MAGIC;
+  batch.writeInt16BE(compressed ? CODEC.lz4 : CODEC.none, AT.attributes);
+  batch.writeInt32BE(messages.length - 1, AT.lastOffsetDelta);
+  writeInt64(batch, baseTimestamp, AT.baseTimestamp);
+  writeInt64(batch, maxTimestamp, AT.maxTimestamp);
+  batch.writeInt32BE(messages.length, AT.recordCount);
+  return batch;
+}
+
+/** Sets what the broker knows a repeat by, and the checksum. */
+export function stampBatch(batch: Buffer, { id, epoch }: ProducerIdentity, sequence: number): void {
+  batch.writeBigInt64BE(id, AT.producerId);
+  batch.writeInt16BE(epoch, AT.producerEpoch);
+  batch.writeInt32BE(sequence, AT.baseSequence);
+  batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes)), AT.checksum);
+}
+
+function writeRecord(into: Buffer, start: number, message: Message, timeDelta: number, offsetDelta: number): number {
+  const { key, value, headers } = message;
+  let length = 1 + varintSize(timeDelta) + varintSize(offsetDelta) + fieldSize(key) + fieldSize(value);
+  length += varintSize(headers.length);
+  for (const header of headers) length += fieldSize(header.key) + fieldSize(header.value);
+
+  let at = writeVarint(into, start, length);
+  into[at++] = 0; // attributes
+  at = writeVarint(into, at, timeDelta);
+  at = writeVarint(into, at, offsetDelta);
+  at = writeField(into, at, key);
+  at = writeField(into, at, value);
+  at = writeVarint(into, at, headers.length);
+  for (const header of headers) at = writeField(into, writeField(into, at, header.key), header.value);
+  return at;
+}
+
+function fieldSize(field: Buffer | null): number {
+  return field === null ? 1 : varintSize(field.length) + field.length;
+}
+
+function writeField(into: Buffer, start: number, field: Buffer | null): number {
+  if (field === null) return writeVarint(into, start, -1);
+  const at = writeVarint(into, start, field.length);
+  into.set(field, at);
+  return at + field.length;
+}
+
+// The first byte holds the sign and six bits. Dividing, not shifting, keeps differences of time past 2^31 exact.
+
+function varintSize(value: number): number {
+  const magnitude = value < 0 ? -value - 1 : value;
+  let size = 1;
+  for (let bound = 64; magnitude >= bound; bound *= 128) size++;
+  return size;
+}
+
+function writeVarint(into: Buffer, start: number, value: number): number {
+  const magnitude = value < 0 ? -value - 1 : value;
+  let at = start;
+  let bits = ((magnitude & 0x3f) << 1) | (value < 0 ? 1 : 0);
+  for (let rest = Math.floor(magnitude / 64); rest > 0; rest = Math.floor(rest / 128)) {
+    into[at++] = bits | 0x80;
+    bits = rest & 0x7f;
+  }
+  into[at] = bits;
+  return at + 1;
+}
