@@ -1,6 +1,7 @@
 """One engine connection a session, with each request's settings and database laid over the session's own."""
 
 import json
+import re
 import sys
 import tempfile
 import threading
@@ -20,6 +21,8 @@ del sys.modules["pyarrow"]
 
 # Where the embedded engine's defaults are not a server's.
 SERVER_DEFAULTS = {"implicit_select": "0"}
+# Embedded 26.3 never removes a dropped table's files, so it would wait for that for ever.
+WAIT_FOR_REMOVAL = re.compile(rb"\s(SYNC|NO\s+DELAY)[\s;]*$", re.IGNORECASE)
 
 
 def quote(text: str, mark: str = "'") -> str:
@@ -47,6 +50,8 @@ class Session:
         if statement.verb in (b"SET", b"USE"):
             return self.change_own_state(statement, params)
         self.enter(database or self.own_database, {**self.own_settings, **settings})
+        if statement.verb == b"DROP":
+            return self.query(WAIT_FOR_REMOVAL.sub(b"", statement.text), output_format, params)
         if statement.data is None:
             return self.query(statement.text, output_format, params)
         # A file is the one way in for binary data that every version of the engine has.

@@ -88,6 +88,12 @@ describe.each(CLICKHOUSE_VERSIONS)('the HTTP front of ClickHouse %s', (version) 
     expect([response.status, response.headers.get('X-ClickHouse-Exception-Code')]).toEqual([status, String(code)]);
   });
 
+  test('DROP … SYNC returns', async () => {
+    const db = await withTable();
+    await db.sql('DROP TABLE t SYNC');
+    expect(await db.sql('EXISTS t')).toBe('0');
+  });
+
   test('a GET cannot write', async () => {
     const response = await fetch(`${server.url}/?query=CREATE+DATABASE+by_get`);
     expect(await response.text()).toContain('(READONLY)');
