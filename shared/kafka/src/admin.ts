@@ -1,17 +1,17 @@
 import { type Position, partitionKey, type TopicPartition } from '@viewgate/core';
 import type { CommittedOffset, KafkaClient, TopicInfo } from './api.ts';
 import type { Cluster } from './cluster.ts';
-import { brokerFault, hasCode, kafkaFault } from './faults.ts';
+import { brokerFault, kafkaFault } from './faults.ts';
 import { decodeAssignment, decodeSubscription } from './group/membership-bytes.ts';
-import { alterConfigsRequest, TOPIC_RESOURCE } from './protocol/alter-configs.ts';
 import { READ_COMMITTED } from './protocol/fetch.ts';
 import { ASSIGNOR } from './protocol/join-group.ts';
+import { alterConfigsRequest, createTopicRequest, TOPIC_RESOURCE, type TopicSpec } from './protocol/topics.ts';
 import { byTopic } from './protocol/wire.ts';
 import type { Address } from './transport/kafkajs.ts';
 import type { Link } from './transport/link.ts';
 
+const TOPIC_ALREADY_EXISTS = 36;
 const SPECIAL_TIMES = { latest: -1, earliest: -2 };
-const BROKER_CHOOSES = -1;
 
 /** Topics, offsets and groups, over the client's shared connections. */
 export class Admin {
@@ -33,10 +33,7 @@ export class Admin {
     });
   }
 
-  async createTopic(
-    name: string,
-    options: { partitions?: number; config?: Record<string, string> } = {},
-  ): Promise<void> {
+  async createTopic(name: string, options: TopicSpec = {}): Promise<void> {
     // Looking first spares the right to create topics.
     if (!(await this.describeTopic(name))) await this.#retry(() => this.#create(name, options));
     await this.#retry(async () => {
@@ -111,22 +108,13 @@ export class Admin {
     });
   }
 
-  async #create(
-    topic: string,
-    { partitions, config }: { partitions?: number; config?: Record<string, string> },
-  ): Promise<void> {
+  async #create(topic: string, spec: TopicSpec): Promise<void> {
     const { brokers, controller } = await this.cluster.metadata([]);
     const address = brokers.get(controller);
     if (!address) throw kafkaFault('kafka-busy', 'The Kafka cluster has no controller');
-    const configEntries = Object.entries(config ?? {}).map(([name, value]) => ({ name, value }));
-    const topics = [
-      { topic, numPartitions: partitions ?? BROKER_CHOOSES, replicationFactor: BROKER_CHOOSES, configEntries },
-    ];
-    try {
-      await this.cluster.links.to(address).call(`topic ${topic}`, (broker) => broker.createTopics({ topics }));
-    } catch (error) {
-      if (!hasCode(error, 'topic-exists')) throw error;
-    }
+    const request = createTopicRequest(topic, spec, this.cluster.brokerTimeoutMs);
+    const { errorCode, detail } = await this.cluster.links.to(address).send(request);
+    if (errorCode !== 0 && errorCode !== TOPIC_ALREADY_EXISTS) throw brokerFault(errorCode, `topic ${topic}`, detail);
   }
 
   /** By partition key. A partition with no record at or after the time is left out. */

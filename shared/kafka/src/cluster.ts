@@ -48,6 +48,11 @@ export class Cluster {
     this.links = this.newLinks();
   }
 
+  /** For a request that tells the broker when to give up, so that it does well before we do. */
+  get brokerTimeoutMs(): number {
+    return Math.ceil(this.settings.requestTimeoutMs / 2);
+  }
+
   newLinks(): Links {
     return new Links(this.#dial, this.settings);
   }

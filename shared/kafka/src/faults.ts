@@ -22,7 +22,6 @@ const FAULTS = {
   'kafka-refused': ['setup', "See the broker's log for the cause."],
   'kafkajs-changed': ['setup', 'Install kafkajs 2.2.4 exactly, with no override.'],
   'topic-missing': ['setup', 'Create the topic (`viewgate prepare` does), or correct its name.'],
-  'topic-exists': ['setup', 'Use the topic as it is.'],
   'topic-invalid': ['setup', "Correct the topic's name, partitions or configuration."],
   'message-too-large': ['setup', "Send a smaller message, or raise the topic's max.message.bytes."],
   'message-refused': ['setup', "Check the key and the timestamp against the topic's cleanup and timestamp policies."],
@@ -58,7 +57,6 @@ const BROKER_ERRORS: readonly (readonly [codes: readonly number[], fault: FaultC
   [[32, 87], 'message-refused', 'the broker refuses a message'],
   [[33, 34, 58], 'kafka-authentication', 'authentication failed'],
   [[35, 43, 76], 'kafka-version', 'the broker does not support the request'],
-  [[36], 'topic-exists', 'the topic exists'],
   [[45, 47, 49, 59, 90], 'producer-reset', "the broker has lost track of the producer's sequence"],
   [[82], 'instance-in-use', 'another member has taken this instance id'],
 ];
@@ -82,15 +80,13 @@ export function brokerFault(errorCode: number, subject: string, detail?: string 
 interface KafkajsError {
   readonly name?: string;
   readonly code?: number | string;
-  readonly errors?: readonly unknown[];
 }
 
 const TLS_ERROR = /CERT|^ERR_(SSL|TLS|OSSL)_|^UNABLE_TO_|^EPROTO$/;
 
 /** The broker's error code, if that is what kafkajs threw. */
 export function errorCodeOf(error: unknown): number | undefined {
-  const { code, errors } = (error ?? {}) as KafkajsError;
-  if (errors?.length) return errorCodeOf(errors[0]);
+  const { code } = (error ?? {}) as KafkajsError;
   if (typeof code !== 'number') return undefined;
   // kafkajs gives the codes that are newer than itself only in its message.
   return code === -99 ? Number(/-?\d+/.exec(messageOf(error))?.[0] ?? code) : code;

@@ -1,8 +1,7 @@
 import { Fault, type Position, partitionKey } from '@viewgate/core';
 import type { FetchedPartition, Fetcher, FetchOptions } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
+import type { Cluster, Leaders } from '../cluster.ts';
 import { mayClearSoon } from '../faults.ts';
-import { byTopic } from '../protocol/wire.ts';
 import type { Address } from '../transport/kafkajs.ts';
 import { formatAddress } from '../transport/link.ts';
 import type { Links } from '../transport/links.ts';
@@ -45,12 +44,16 @@ export class LeaderFetcher implements Fetcher {
   async #fetch(from: readonly Position[], options: FetchOptions): Promise<FetchedPartition[]> {
     const waiting = await this.#shareOut(from);
     const maxBytes = options.maxBytes / waiting.size;
+    const inherited = new Set(this.#polls.values());
     for (const [name, share] of waiting) this.#ensurePoll(name, share, { ...options, maxBytes });
 
     const fetched: FetchedPartition[] = [];
     let idle = false;
     while (waiting.size > 0 && fetched.length === 0 && !idle) {
-      if (![...waiting.keys()].some((name) => this.#polls.get(name)?.answered)) await this.#nextAnswer();
+      const polls = [...waiting.keys()].flatMap((name) => this.#polls.get(name) ?? []);
+      // An earlier call's poll may have been told to wait longer than this call may.
+      const limitMs = polls.every((poll) => inherited.has(poll)) ? options.maxWaitMs : undefined;
+      if (!polls.some((poll) => poll.answered)) idle = (await this.#nextAnswer(limitMs)) === 'late';
       this.links.closed.throwIfAborted();
       for (const [name, share] of waiting) {
         const poll = this.#polls.get(name);
@@ -75,16 +78,18 @@ export class LeaderFetcher implements Fetcher {
       .sort((a, b) => a.servedAt - b.servedAt)
       .map(({ position }) => position);
     const shares = new Map<string, Share>();
-    for (const [topic, positions] of byTopic(inTurn)) {
-      const leaders = await this.links.retry(() => this.links.untilClosed(this.cluster.leaders(topic)));
-      for (const position of positions) {
-        try {
-          const leader = leaders.of(position.partition);
-          const name = formatAddress(leader);
-          if (!shares.get(name)?.from.push(position)) shares.set(name, { leader, from: [position] });
-        } catch (error) {
-          this.#tolerate(position, error);
-        }
+    const topics = new Map<string, Leaders>();
+    for (const position of inTurn) {
+      const { topic, partition } = position;
+      const leaders =
+        topics.get(topic) ?? (await this.links.retry(() => this.links.untilClosed(this.cluster.leaders(topic))));
+      topics.set(topic, leaders);
+      try {
+        const leader = leaders.of(partition);
+        const name = formatAddress(leader);
+        if (!shares.get(name)?.from.push(position)) shares.set(name, { leader, from: [position] });
+      } catch (error) {
+        this.#tolerate(position, error);
       }
     }
     return shares;
@@ -97,10 +102,14 @@ export class LeaderFetcher implements Fetcher {
     this.#polls.set(name, new Poll(this.links.to(leader), from, options, () => this.#wake?.()));
   }
 
-  #nextAnswer(): Promise<void> {
+  #nextAnswer(limitMs: number | undefined): Promise<'answered' | 'late'> {
     this.links.closed.throwIfAborted();
     return new Promise((resolve) => {
-      this.#wake = resolve;
+      const timer = limitMs === undefined ? undefined : setTimeout(resolve, limitMs, 'late');
+      this.#wake = (): void => {
+        clearTimeout(timer);
+        resolve('answered');
+      };
     });
   }
 

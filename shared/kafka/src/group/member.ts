@@ -1,3 +1,4 @@
+import type { TopicPartition } from '@viewgate/core';
 import type { Generation, GroupMember, GroupOptions } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { brokerFault, hasCode, kafkaFault } from '../faults.ts';
@@ -70,8 +71,7 @@ export class Member implements GroupMember {
       const synced = await this.#retry(cancelled, () => this.#requestSync(joined, assignments, cancelled));
       // A static member that returns is first handed what its predecessor had, in the old generation.
       if (!synced?.nonce.equals(nonce)) continue;
-      this.#term = new Term(this.#coordinator, joined.memberId, joined.generationId, synced.assigned);
-      return this.#term;
+      return this.#startTerm(joined, synced.assigned, cancelled);
     }
   }
 
@@ -110,12 +110,11 @@ export class Member implements GroupMember {
     }
   }
 
-  async #lead({ memberId, generationId, members }: Joined, cancelled: AbortSignal): Promise<Assignments> {
+  async #lead(joined: Joined, cancelled: AbortSignal): Promise<Assignments> {
     // Its heartbeats keep the session alive through a slow `assign`.
-    const term = new Term(this.#coordinator, memberId, generationId, []);
-    this.#term = term;
+    const term = this.#startTerm(joined, [], cancelled);
     try {
-      const subscriptions = members.map((each) => ({
+      const subscriptions = joined.members.map((each) => ({
         memberId: each.memberId,
         ...decodeSubscription(each.metadata, true),
       }));
@@ -126,11 +125,17 @@ export class Member implements GroupMember {
       }));
     } catch (error) {
       // The others wait for this leader's assignment until it is gone.
-      if (!cancelled.aborted) await this.#coordinator.announceLeaving(memberId);
+      if (!cancelled.aborted) await this.#coordinator.announceLeaving(joined.memberId);
       throw error;
     } finally {
       term.stop('the assignment is made');
     }
+  }
+
+  #startTerm({ memberId, generationId }: Joined, assigned: readonly TopicPartition[], cancelled: AbortSignal): Term {
+    cancelled.throwIfAborted();
+    this.#term = new Term(this.#coordinator, memberId, generationId, assigned);
+    return this.#term;
   }
 
   /** The broker waits for the slowest member: to join again, or for its session to time out. */
@@ -139,10 +144,8 @@ export class Member implements GroupMember {
   }
 
   /** A member that has reached its group before waits out a coordinator's move; a new one reports trouble soon. */
-  async #retry<T>(cancelled: AbortSignal, attempt: () => Promise<T>): Promise<T> {
+  #retry<T>(cancelled: AbortSignal, attempt: () => Promise<T>): Promise<T> {
     const patienceMs = Math.max(this.cluster.settings.retryMs, this.#memberId === '' ? 0 : this.group.sessionTimeoutMs);
-    const result = await this.links.retry(attempt, patienceMs, cancelled);
-    cancelled.throwIfAborted();
-    return result;
+    return this.links.retry(attempt, patienceMs, cancelled);
   }
 }

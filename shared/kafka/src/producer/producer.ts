@@ -53,10 +53,7 @@ export class IdempotentProducer implements Producer {
     try {
       const leader = (await this.links.untilClosed(this.cluster.leaders(to.topic))).of(to.partition);
       const name = formatAddress(leader);
-      // The broker gives up on its replicas well before we give up on it.
-      const outbox =
-        this.#outboxes.get(name) ??
-        new Outbox(() => this.links.to(leader), Math.ceil(this.cluster.settings.requestTimeoutMs / 2));
+      const outbox = this.#outboxes.get(name) ?? new Outbox(() => this.links.to(leader), this.cluster.brokerTimeoutMs);
       this.#outboxes.set(name, outbox);
       return await outbox.send({ ...to, bytes });
     } catch (error) {

@@ -43,7 +43,7 @@ export class Sequencer {
           return await this.route.send(batch);
         } catch (error) {
           if (hasCode(error, 'producer-reset')) this.#spent = true;
-          else inDoubt ||= !hasCode(error, 'message-too-large', 'message-refused', 'topic-missing');
+          else inDoubt ||= !hasCode(error, 'message-too-large', 'message-refused');
           throw error;
         }
       });

@@ -1,6 +1,6 @@
 import type { Position, TopicPartition } from '@viewgate/core';
 import type { AbortedTransaction } from '../records/record-set.ts';
-import { byTopic, type Reader, type Request, Writer } from './wire.ts';
+import { type Reader, type Request, Writer } from './wire.ts';
 
 export interface PartitionData extends TopicPartition {
   readonly errorCode: number;
@@ -21,13 +21,24 @@ const NONE = -1;
 export function fetchRequest(from: readonly Position[], maxWaitMs: number, maxBytes: number): Request<FetchResponse> {
   const body = new Writer().int32(NONE).int32(maxWaitMs).int32(1).int32(maxBytes).int8(READ_COMMITTED);
   body.int32(0).int32(NONE); // no fetch session
-  body.array(byTopic(from), ([topic, positions]) => {
+  body.array(runsByTopic(from), ([topic, positions]) => {
     body.string(topic).array(positions, ({ partition, offset }) => {
       body.int32(partition).int32(NONE).int64(offset).int64(NONE).int32(maxBytes);
     });
   });
   body.int32(0).string(''); // no forgotten topics, no rack
   return { name: 'Fetch', apiKey: 1, apiVersion: 11, body: body.finish(), decode };
+}
+
+/** A topic may appear many times. Gathering its partitions would let the busy ones jump the queue behind an idle one. */
+function runsByTopic(from: readonly Position[]): [topic: string, positions: Position[]][] {
+  const runs: [string, Position[]][] = [];
+  for (const position of from) {
+    const last = runs.at(-1);
+    if (last?.[0] === position.topic) last[1].push(position);
+    else runs.push([position.topic, [position]]);
+  }
+  return runs;
 }
 
 function decode(response: Reader): FetchResponse {

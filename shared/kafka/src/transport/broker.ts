@@ -1,4 +1,4 @@
-import type { DescribeConfigResponse, GroupDescriptions, ITopicConfig, ResourceConfigQuery } from 'kafkajs';
+import type { DescribeConfigResponse, GroupDescriptions, ResourceConfigQuery } from 'kafkajs';
 
 interface Topics<Partition> {
   readonly topic: string;
@@ -13,7 +13,6 @@ interface Member {
 /** The requests of kafkajs's Broker that we use. Its published types leave most of them out. */
 export interface Broker {
   connect(): Promise<void>;
-  createTopics(request: { topics: ITopicConfig[] }): Promise<unknown>;
   describeConfigs(request: { resources: ResourceConfigQuery[] }): Promise<DescribeConfigResponse>;
   listOffsets(request: {
     isolationLevel: number;

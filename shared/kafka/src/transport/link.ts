@@ -4,6 +4,9 @@ import { Reader, type Request } from '../protocol/wire.ts';
 import type { Broker } from './broker.ts';
 import { type Address, CONNECT_TIMEOUT_MS, type Connection, type Dial } from './kafkajs.ts';
 
+/** Node fires a longer one at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export function formatAddress({ host, port }: Address): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
@@ -75,9 +78,14 @@ export class Link {
   async #guard<T>(subject: string, timeoutMs: number, work: () => Promise<T>): Promise<T> {
     if (this.#ended) throw this.#ended;
     let interrupt!: (fault: Fault) => void;
-    const timer = setTimeout(() => {
-      this.close(kafkaFault('kafka-timeout', `Kafka broker ${this.#name}: no answer in ${timeoutMs} ms (${subject})`));
-    }, timeoutMs);
+    const timer = setTimeout(
+      () => {
+        this.close(
+          kafkaFault('kafka-timeout', `Kafka broker ${this.#name}: no answer in ${timeoutMs} ms (${subject})`),
+        );
+      },
+      Math.min(timeoutMs, LONGEST_TIMER_MS),
+    );
     try {
       return await new Promise<T>((resolve, reject) => {
         interrupt = reject;
