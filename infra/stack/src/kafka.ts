@@ -20,7 +20,7 @@ export interface LocalKafka {
   readonly brokers: string[];
   /** As kill -9. */
   kill(broker?: number): Promise<void>;
-  /** On the same port and data; kills the broker first if it is running. */
+  /** On the same port and data; kills the broker first if it is running. Its replicas may not yet be in sync. */
   restart(broker?: number): Promise<void>;
   stop(): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { execa } from 'execa';
 import { confluentKafkaPackages, kafkaClassPath } from './cache.ts';
 
@@ -14,7 +15,7 @@ export const JVM_FLAGS = [
 
 export interface ToolOptions {
   /** Standard input. */
-  readonly input?: string | Uint8Array;
+  readonly input?: string | Uint8Array | Readable;
 }
 
 /**

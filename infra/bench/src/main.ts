@@ -1,0 +1,55 @@
+import { cpus } from 'node:os';
+import { messageOf } from '@viewgate/core';
+import { startStack } from '@viewgate/stack';
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { Bench } from './bench.ts';
+import { type Round, render, reportOf } from './report.ts';
+import { SCENARIOS } from './scenarios/index.ts';
+
+function positiveInteger(text: string): number {
+  const value = Number(text.replace(/[_,]/g, ''));
+  if (!Number.isSafeInteger(value) || value < 1) throw new InvalidArgumentError('Expected a whole number above zero.');
+  return value;
+}
+
+const program = new Command('npm run bench --')
+  .description('Measure the built command on a fresh local stack. Exits 1 if a table is wrong or a target is missed.')
+  .addArgument(new Argument('[scenario...]', 'all by default').choices(Object.keys(SCENARIOS)))
+  .option('--rows <n>', 'messages in a full workload', positiveInteger, 4_000_000)
+  .option('--repeat <n>', 'rounds, of which the median counts', positiveInteger, 1)
+  .option('--json', 'print the report as JSON')
+  .parse();
+const { rows, repeat, json } = program.opts<{ rows: number; repeat: number; json?: boolean }>();
+const runs = Object.entries(SCENARIOS)
+  .filter(([name]) => program.args.length === 0 || program.args.includes(name))
+  .map(([name, scenario]) => ({ name, scenario, rounds: [] as Round[] }));
+
+// An orderly exit, so that a command being measured is killed too.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+// Local processes, so that the machine's CPU time includes the servers'.
+const stack = await startStack({ docker: false }).catch((error) => program.error(messageOf(error)));
+const bench = new Bench(stack, rows, (step) => console.error(`… ${step}`));
+const failures: { scenario: string; message: string }[] = [];
+for (let round = 0; round < repeat; round++) {
+  bench.newRound();
+  for (const { name, scenario, rounds } of runs) {
+    try {
+      rounds.push(await scenario.measure(bench));
+    } catch (error) {
+      failures.push({ scenario: name, message: messageOf(error) });
+    }
+  }
+}
+await stack.stop();
+
+const machine = `${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`;
+const reports = runs.flatMap(({ name, scenario, rounds }) =>
+  rounds.length > 0 ? reportOf(name, scenario, rounds) : [],
+);
+const sections = [
+  `${rows.toLocaleString('en-US')} messages on ${machine}`,
+  ...reports.map(render),
+  ...failures.map(({ scenario, message }) => `${scenario} FAILED. ${message}`),
+];
+console.log(json ? JSON.stringify({ machine, rows, reports, failures }) : `\n${sections.join('\n\n')}`);
+process.exitCode = failures.length === 0 && reports.every(({ targets }) => targets.every(({ met }) => met)) ? 0 : 1;

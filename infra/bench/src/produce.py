@@ -1,0 +1,29 @@
+"""Sends each line of standard input as a message, by librdkafka. Usage: produce.py BROKERS TOPIC PARTITIONS"""
+
+import sys
+from itertools import cycle
+
+from confluent_kafka import Producer
+
+brokers, topic, partitions = sys.argv[1:]
+errors = []
+producer = Producer(
+    {
+        "bootstrap.servers": brokers,
+        "compression.type": "lz4",
+        "enable.idempotence": True,
+        "linger.ms": 100,
+        "delivery.report.only.error": True,
+        "on_delivery": lambda error, _: errors.append(error),
+    }
+)
+for line, partition in zip(open(0, "rb", buffering=1 << 20), cycle(range(int(partitions)))):
+    while True:
+        try:
+            producer.produce(topic, line[:-1], None, partition)
+            break
+        except BufferError:
+            producer.poll(0.01)
+producer.flush()
+if errors:
+    sys.exit(f"{len(errors)} messages were not delivered: {errors[0]}")

@@ -1,0 +1,69 @@
+import { type Measurement, rateOf, typicalOf } from './measurement.ts';
+import type { Scenario, Target } from './scenario.ts';
+
+interface Line {
+  readonly label: string;
+  readonly rows: number;
+  readonly rowsPerSecond: number;
+  /** The rate of every round. */
+  readonly rounds: readonly number[];
+  readonly machineMicrosPerRow: number;
+  readonly ownMicrosPerRow?: number;
+  readonly peakMegabytes?: number;
+}
+
+export interface Report {
+  readonly scenario: string;
+  readonly description: string;
+  readonly measurements: readonly Line[];
+  readonly targets: readonly Target[];
+}
+
+export type Round = Record<string, Measurement>;
+
+export function reportOf(name: string, scenario: Scenario, rounds: readonly Round[]): Report {
+  const runsOf = (label: string): Measurement[] => rounds.flatMap((round) => round[label] ?? []);
+  const labels = Object.keys(rounds[0] ?? {});
+  return {
+    scenario: name,
+    description: scenario.description,
+    measurements: labels.map((label) => lineOf(label, runsOf(label))),
+    targets: scenario.targets(Object.fromEntries(labels.map((label) => [label, typicalOf(runsOf(label))]))),
+  };
+}
+
+function lineOf(label: string, runs: readonly Measurement[]): Line {
+  const typical = typicalOf(runs);
+  const { rows, own } = typical;
+  return {
+    label,
+    rows,
+    rowsPerSecond: Math.round(rateOf(typical)),
+    rounds: runs.map((run) => Math.round(rateOf(run))),
+    machineMicrosPerRow: (typical.machineCpuSeconds * 1e6) / rows,
+    ownMicrosPerRow: own && (own.cpuSeconds * 1e6) / rows,
+    peakMegabytes: own && own.peakBytes / 1e6,
+  };
+}
+
+export function render({ scenario, description, measurements, targets }: Report): string {
+  const row = (label: string, ...cells: string[]): string =>
+    `  ${label.padEnd(28)}${cells.map((cell) => cell.padStart(17)).join('')}`.trimEnd();
+  return [
+    `${scenario}: ${description}`,
+    row('', 'rows a second', 'machine µs a row', 'own µs a row', 'peak MB'),
+    ...measurements.map((line) =>
+      row(
+        line.label,
+        line.rowsPerSecond.toLocaleString('en-US'),
+        line.machineMicrosPerRow.toFixed(2),
+        line.ownMicrosPerRow?.toFixed(2) ?? '',
+        line.peakMegabytes?.toFixed(0) ?? '',
+      ),
+    ),
+    ...targets.map(
+      ({ name, value, goal, met }) =>
+        `  ${met ? 'met   ' : 'MISSED'} ${name}: ${Number(value.toPrecision(3))} (${goal})`,
+    ),
+  ].join('\n');
+}

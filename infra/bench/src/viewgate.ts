@@ -1,0 +1,99 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
+import type { Database } from '@viewgate/stack';
+import { stringify } from 'yaml';
+import type { Bench, Workload } from './bench.ts';
+import { between, type Instant, type Measurement, now } from './measurement.ts';
+
+const COMMAND = fileURLToPath(new URL('../../../dist/viewgate.js', import.meta.url));
+const USAGE_PROBE = new URL('usage-probe.js', import.meta.url).href;
+const LOG_LINES_KEPT = 20;
+
+/** The built command, with a config for one workload. */
+export class Viewgate {
+  constructor(
+    private readonly configFile: string,
+    private readonly rows: number,
+  ) {}
+
+  /** Consumes the whole topic, timed from joining the group to the last commit. */
+  async ingest(): Promise<Measurement> {
+    let joined: Instant | undefined;
+    let closed: Instant | undefined;
+    const { own } = await this.command(['run', '--until-caught-up'], (line) => {
+      if (line.includes('"event":"joined"')) joined ??= now();
+      if (line.includes('"event":"block-closed"')) closed = now();
+    });
+    if (!joined || !closed) throw new Error('viewgate run logged no "joined" or no "block-closed" event');
+    return { ...between(joined, closed, this.rows), own };
+  }
+
+  /** Times a whole command, start-up included, and counts the lines of its output. */
+  async command(args: readonly string[], onLog?: (line: string) => void): Promise<Measurement & { lines: number }> {
+    const start = now();
+    const child = spawn(process.execPath, ['--import', USAGE_PROBE, COMMAND, '-c', this.configFile, ...args], {
+      stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
+    });
+    const [, output, errors, probe] = child.stdio as unknown as [null, Readable, Readable, Readable];
+    const log: string[] = [];
+    createInterface(errors).on('line', (line) => {
+      onLog?.(line);
+      if (log.push(line) > LOG_LINES_KEPT) log.shift();
+    });
+    const kill = (): boolean => child.kill('SIGKILL');
+    process.on('exit', kill);
+    const [lines, report, [status]] = await Promise.all([countLines(output), text(probe), once(child, 'close')]);
+    process.off('exit', kill);
+    if (status !== 0) throw new Error(`viewgate ${args.join(' ')} ended with status ${status}:\n${log.join('\n')}`);
+    const usage: NodeJS.ResourceUsage = JSON.parse(report);
+    const own = { cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6, peakBytes: usage.maxRSS * 1024 };
+    return { ...between(start, now(), this.rows), own, lines };
+  }
+}
+
+/** Sets viewgate up as a user would. Every setting is the default, but for the keys of the stream given in `stream`. */
+export async function withViewgate<T>(
+  bench: Bench,
+  workload: Workload,
+  work: (viewgate: Viewgate, database: Database) => Promise<T>,
+  stream: Record<string, unknown> = {},
+): Promise<T> {
+  const topic = await bench.topicOf(workload);
+  bench.progress(`running viewgate on ${workload.name}`);
+  return bench.withTables(workload, async (database) => {
+    const table = `${database.name}.${workload.table}`;
+    const config = {
+      // A group and a dead-letter topic of its own, because runs share the source topic.
+      kafka: { brokers: bench.stack.brokers, group: database.name },
+      clickhouse: { url: bench.stack.clickhouse },
+      schema_registry: { url: bench.stack.registry },
+      http: { port: 0 },
+      streams: { bench: { topic, table, dead_letter_topic: `${database.name}.dlq`, ...stream } },
+    };
+    const directory = await mkdtemp(join(tmpdir(), 'viewgate-bench-'));
+    try {
+      const file = join(directory, 'viewgate.yaml');
+      await writeFile(file, stringify(config));
+      const viewgate = new Viewgate(file, workload.rows);
+      await viewgate.command(['prepare', '--yes']);
+      return await work(viewgate, database);
+    } finally {
+      await rm(directory, { recursive: true });
+    }
+  });
+}
+
+async function countLines(output: AsyncIterable<Buffer>): Promise<number> {
+  let lines = 0;
+  for await (const chunk of output) {
+    for (let at = chunk.indexOf('\n'); at >= 0; at = chunk.indexOf('\n', at + 1)) lines++;
+  }
+  return lines;
+}
