@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
-import { compressSync } from 'lz4-napi';
+import { compressSync, uncompressSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { batchFromStored } from '../src/index.ts';
+import { decompressSmallBlock } from '../src/records/codecs/lz4-small.ts';
 import { readRecordSet, releaseUnused } from '../src/records/record-set.ts';
 import { maxRecordSize, stampBatch, writeBatch } from '../src/records/writer.ts';
 import {
@@ -106,6 +107,30 @@ describe('the reader', () => {
     const stored = buildBatch({ messages: [message(value)], flags: 3, editCompressed: linked });
     expect(stored.length).toBeLessThan(10_000);
     expect(recordsOf([batchFromStored(START, stored)])[0]?.value?.equals(value)).toBe(true);
+  });
+
+  test('decodes small lz4 blocks as the library does, and never shows an earlier one through a damaged one', () => {
+    const runs = fc.array(fc.tuple(fc.uint8Array({ minLength: 1, maxLength: 60, size: 'max' }), fc.nat(900)), {
+      maxLength: 8,
+    });
+    const property = fc.property(runs, fc.nat(), fc.nat(255), (parts, place, byte) => {
+      const plain = Buffer.concat(parts.map(([pattern, size]) => Buffer.alloc(size, pattern)));
+      const block = compressSync(plain);
+      expect(decompressSmallBlock(block, 4, block.length).equals(plain)).toBe(true);
+      block[4 + (place % (block.length - 4))] = byte;
+      block.writeUInt32LE(2 ** 18);
+      const outcome = (decode: () => Buffer) => {
+        try {
+          return decode().toString('hex');
+        } catch {
+          return 'refused';
+        }
+      };
+      expect(['refused', outcome(() => uncompressSync(block))]).toContain(
+        outcome(() => decompressSmallBlock(block, 4, block.length)),
+      );
+    });
+    fc.assert(property, SEEDED);
   });
 
   test('survives damaged batches', () => {

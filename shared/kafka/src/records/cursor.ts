@@ -106,6 +106,7 @@ export class Cursor implements RecordCursor {
   /** True if the headers fill the rest of the record exactly. */
   private walkHeaders(into: RecordHeader[] | undefined): boolean {
     const { bytes, nextRecord } = this;
+    if (bytes[this.headersAt] === 0) return this.headersAt + 1 === nextRecord;
     this.at = this.headersAt;
     let count = this.varint();
     for (; count > 0; count--) {
@@ -127,6 +128,20 @@ export class Cursor implements RecordCursor {
 
   /** Past the buffer's end it reads zeros, and the caller's check of `at` fails. */
   private varint(): number {
+    const { bytes, at } = this;
+    const first = bytes[at]!;
+    if (first < 0x80) {
+      this.at = at + 1;
+      return (first >> 1) ^ -(first & 1);
+    }
+    const second = bytes[at + 1]!;
+    if (second >= 0x80) return this.longVarint();
+    this.at = at + 2;
+    return (((first & 0x7f) >> 1) | (second << 6)) ^ -(first & 1);
+  }
+
+  /** Apart, so that the common cases are small enough to be inlined. */
+  private longVarint(): number {
     const { bytes } = this;
     let at = this.at;
     let byte = bytes[at++]!;

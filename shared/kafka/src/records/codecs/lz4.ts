@@ -1,5 +1,6 @@
 import { compressSync, uncompressSync } from 'lz4-napi';
 import { joinPieces, tooLarge } from './limit.ts';
+import { decompressSmallBlock, MAX_RATIO, SMALL_BLOCK_BYTES } from './lz4-small.ts';
 
 // The library's own frame functions are several times slower than its block functions, and take no limit.
 
@@ -10,7 +11,6 @@ const BLOCK_BYTES = 64 * 1024;
 /** Independent blocks of 64 KiB with no checksums, as the Java client writes. */
 const HEADER = Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82]);
 const END_MARK = Buffer.alloc(4);
-const MAX_RATIO = 255;
 
 /** The batch's checksum covers the frame, so the frame's own are skipped. */
 export function decompressLz4(input: Buffer, limit: number): Buffer {
@@ -27,10 +27,10 @@ export function decompressLz4(input: Buffer, limit: number): Buffer {
     for (let header = input.readUInt32LE(at); header !== 0; header = input.readUInt32LE(at)) {
       const end = at + 4 + (header & ~STORED);
       if (end > input.length) throw new RangeError('an lz4 block is cut short');
-      const piece =
-        header >= STORED
-          ? input.subarray(at + 4, end)
-          : decompressBlock(input.subarray(at, end), maxBlockBytes, history);
+      let piece: Buffer;
+      if (header >= STORED) piece = input.subarray(at + 4, end);
+      else if (header <= SMALL_BLOCK_BYTES && !history) piece = decompressSmallBlock(input, at + 4, end);
+      else piece = decompressBlock(input.subarray(at, end), maxBlockBytes, history);
       total += piece.length;
       if (total > limit) throw tooLarge(limit);
       pieces.push(piece);
