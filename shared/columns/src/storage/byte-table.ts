@@ -39,7 +39,7 @@ export class ByteTable {
   clear(): void {
     this.data.length = 0;
     this.ends.length = 0;
-    this.slots.fill(0);
+    this.slots = new Int32Array(FIRST_SLOTS * 2);
   }
 
   private add(bytes: Buffer, start: number, end: number): number {

@@ -37,6 +37,12 @@ export class Flags {
     return row < this.end && this.flags[row] === 1;
   }
 
+  count(): number {
+    let count = 0;
+    for (let row = 0; row < this.end; row++) count += this.flags[row]!;
+    return count;
+  }
+
   countIn(rows: Uint32Array): number {
     if (this.end === 0) return 0;
     let count = 0;

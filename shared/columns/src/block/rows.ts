@@ -1,0 +1,133 @@
+import type { EncodedRows, Likeness, RowList, TableRows } from '@viewgate/core';
+import type { Slot } from '../mapping/slot.ts';
+import type { TableBuilder } from '../mapping/table.ts';
+import { Body } from '../storage/body.ts';
+import { ByteBuffer } from '../storage/bytes.ts';
+import type { Selection } from '../types/column.ts';
+import { sortRows } from './sort.ts';
+
+const FEWEST_SORTED_ROWS = 1000;
+const [ABSENT, NULL] = [0xffff_ffff, 0xffff_fffe];
+/** We send the binary forms of JSON and Dynamic, whatever the user's profile says. */
+const ROW_BINARY_SETTINGS = { input_format_binary_read_json_as_string: '0', format_binary_max_string_size: '0' };
+
+/** A table's finished rows. */
+export class FinishedRows implements TableRows {
+  readonly table: string;
+  readonly count: number;
+  readonly keyHashes: Uint32Array | undefined;
+  private readonly bytesPerRow: number;
+
+  /** `spare` outlives the block, and serves its first large body. */
+  constructor(
+    private readonly builder: TableBuilder,
+    private spare: ByteBuffer | undefined,
+  ) {
+    this.table = builder.shape.name;
+    this.count = builder.count;
+    this.keyHashes = builder.keys?.hashes.values.subarray(0, this.count * 4);
+    this.bytesPerRow = builder.byteSize / this.count;
+  }
+
+  recordOf(row: number): number {
+    return this.builder.records.values[row]!;
+  }
+
+  itemOf(row: number): number {
+    return this.builder.items.values[row]!;
+  }
+
+  encode(rows: RowList): EncodedRows {
+    const sent = this.builder.slots
+      .map((slot) => ({ slot, defaults: slot.serverFills ? slot.absent.countIn(rows) : 0 }))
+      .filter(({ defaults }) => defaults === 0 || defaults < rows.length);
+    const slots = sent.length > 0 ? sent.map(({ slot }) => slot) : this.builder.slots.slice(0, 1);
+    const partial = new Set(sent.filter(({ defaults }) => defaults > 0).map(({ slot }) => slot));
+    // In Native only a NULL can ask for the default, which fails for a type that holds NULLs itself or cannot be Nullable.
+    const canAsk = ({ column }: Slot): boolean => !column.nullable && column.nullableType !== undefined;
+    const isNative = sent.length > 0 && slots.every(({ column }) => column.native) && [...partial].every(canAsk);
+    const order = this.sorted(rows);
+    const selection = order === rows && this.isWhole(rows) ? undefined : order;
+    const body = new Body(this.bufferFor(rows.length, isNative && selection === undefined));
+    const columns = slots.map(({ name }) => name);
+    if (isNative) {
+      writeNative(body, slots, partial, selection, rows.length);
+      return { format: 'Native', columns, body: body.chunks() };
+    }
+    writeRowBinary(body.out, slots, order);
+    return { format: 'RowBinaryWithDefaults', columns, body: body.chunks(), settings: ROW_BINARY_SETTINGS };
+  }
+
+  likeness(rows: RowList, column: string, kind: Likeness): Uint32Array | undefined {
+    const slot = this.builder.slots.find(({ name }) => name === column);
+    return (
+      slot &&
+      rows.map((row) => {
+        if (slot.serverFills && slot.absent.has(row)) return ABSENT;
+        return slot.column.isNull(row) ? NULL : slot.column.likeness(row, kind);
+      })
+    );
+  }
+
+  private isWhole(rows: RowList): boolean {
+    for (let i = 0; i < rows.length; i++) if (rows[i] !== i) return false;
+    return rows.length === this.count;
+  }
+
+  /** The server skips its own sort, which costs more, for rows that come in order. */
+  private sorted(rows: RowList): RowList {
+    if (rows.length < FEWEST_SORTED_ROWS) return rows;
+    const words: Uint32Array[] = [];
+    for (const name of this.builder.shape.sortColumns) {
+      const slot = this.builder.slots.find((candidate) => candidate.name === name);
+      if (slot === undefined || slot.column.nullable || (slot.serverFills && slot.absent.countIn(rows) > 0))
+        return rows;
+      const own = slot.column.sortWords(rows);
+      if (own === undefined) return rows;
+      words.push(...own);
+    }
+    return sortRows(rows, words);
+  }
+
+  private bufferFor(rows: number, isMostlyShared: boolean): ByteBuffer {
+    const size = Math.ceil(isMostlyShared ? 1024 : 256 + rows * this.bytesPerRow);
+    if (this.spare === undefined || rows * 2 < this.count) return new ByteBuffer(size);
+    const { spare } = this;
+    this.spare = undefined;
+    spare.length = 0;
+    spare.extend(size);
+    return spare;
+  }
+}
+
+function writeNative(
+  body: Body,
+  slots: readonly Slot[],
+  partial: ReadonlySet<Slot>,
+  rows: Selection,
+  count: number,
+): void {
+  const { out } = body;
+  out.varint(slots.length);
+  out.varint(count);
+  for (const slot of slots) {
+    const { column } = slot;
+    out.string(slot.name);
+    out.string(partial.has(slot) ? column.nullableType! : column.wireType);
+    if (count === 0) continue;
+    column.writePrefix(out);
+    if (partial.has(slot)) column.writeNullable(body, rows, slot.absent);
+    else column.writeNative(body, rows);
+  }
+}
+
+function writeRowBinary(out: ByteBuffer, slots: readonly Slot[], rows: RowList): void {
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i]!;
+    for (const slot of slots) {
+      const asksDefault = slot.serverFills && slot.absent.has(row);
+      out.byte(asksDefault ? 1 : 0);
+      if (!asksDefault) slot.column.writeRowBinary(out, row);
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import type { Likeness, RowList } from '@viewgate/core';
+import type { Body } from '../storage/body.ts';
+import { ByteTable } from '../storage/byte-table.ts';
+import type { ByteBuffer } from '../storage/bytes.ts';
+import { type Flags, NumberList } from '../storage/lists.ts';
+import type { Problem, Selection } from './column.ts';
+import { TextColumn, textLikeness } from './strings.ts';
+
+const EMPTY = Buffer.alloc(0);
+/** Flags of Native's index type: the keys come with this block, and replace any earlier ones. */
+const OWN_KEYS = (1 << 9) | (1 << 10);
+const MOST_SORTED_ENTRIES = 20_000;
+
+/** LowCardinality(String). */
+export class DictionaryColumn extends TextColumn {
+  private readonly entries: ByteTable = new ByteTable();
+  private readonly codes: NumberList = new NumberList();
+  /** While a body is written, each entry's place in it plus one; otherwise zeros. */
+  private places: Uint32Array = new Uint32Array(0);
+
+  constructor(problem: Problem) {
+    super('LowCardinality(String)', problem);
+  }
+
+  get length(): number {
+    return this.codes.length;
+  }
+
+  get byteSize(): number {
+    return this.codes.length * 4 + this.entries.data.length + this.entries.size * 24;
+  }
+
+  override get nullableType(): string {
+    return 'LowCardinality(Nullable(String))';
+  }
+
+  override text(bytes: Buffer, start: number, end: number): void {
+    this.codes.push(this.entries.intern(bytes, start, end));
+  }
+
+  override writePrefix(out: ByteBuffer): void {
+    out.int64(1);
+  }
+
+  /** Sends only the entries that these rows use: a view's function is run on every entry, and may throw on any. */
+  override writeNullable({ out }: Body, rows: Selection, nulls: Flags | undefined): void {
+    const count = rows?.length ?? this.length;
+    if (count === 0) return;
+    // Key 0 of a nullable dictionary stands for NULL.
+    const reserved = nulls === undefined ? 0 : 1;
+    const used = this.placeEntries(rows, count, nulls);
+    const widthCode = used.length < 0xff ? 0 : used.length < 0xffff ? 1 : 2;
+    out.int64(OWN_KEYS | widthCode);
+    out.int64(used.length + reserved);
+    if (nulls !== undefined) out.byte(0);
+    for (const entry of used) this.writeEntry(out, entry);
+    out.int64(count);
+
+    const at = out.extend(count << widthCode);
+    const { view } = out;
+    const { places } = this;
+    const codes = this.codes.values;
+    for (let i = 0; i < count; i++) {
+      const row = rows === undefined ? i : rows[i]!;
+      const key = nulls?.has(row) ? 0 : places[codes[row]!]! - 1 + reserved;
+      if (widthCode === 0) view.setUint8(at + i, key);
+      else if (widthCode === 1) view.setUint16(at + i * 2, key, true);
+      else view.setUint32(at + i * 4, key, true);
+    }
+    for (const entry of used) places[entry] = 0;
+  }
+
+  override sortWords(rows: RowList): Uint32Array[] | undefined {
+    const { data, ends, size } = this.entries;
+    if (size > MOST_SORTED_ENTRIES || size > rows.length) return undefined;
+    const texts = Array.from({ length: size }, (_, entry) =>
+      data.bytes.toString('latin1', ends.startOf(entry), ends.values[entry]),
+    );
+    const ranks = new Uint32Array(size);
+    const sorted = [...texts.keys()].sort((left, right) => (texts[left]! < texts[right]! ? -1 : 1));
+    for (const [rank, entry] of sorted.entries()) ranks[entry] = rank;
+    const words = new Uint32Array(rows.length);
+    for (let i = 0; i < rows.length; i++) words[i] = ranks[this.codes.values[rows[i]!]!]!;
+    return [words];
+  }
+
+  override likeness(row: number, kind: Likeness): number {
+    const { data, ends } = this.entries;
+    const entry = this.codes.values[row]!;
+    return kind === 'value' ? entry : textLikeness(data, ends.startOf(entry), ends.values[entry]!, kind);
+  }
+
+  protected zero(): void {
+    this.text(EMPTY, 0, 0);
+  }
+
+  protected keep(length: number): void {
+    this.codes.length = length;
+    if (length === 0 && this.entries.size > 0) this.entries.clear();
+  }
+
+  protected writeValue(out: ByteBuffer, row: number): void {
+    this.writeEntry(out, this.codes.values[row]!);
+  }
+
+  protected writeValues(body: Body, rows: Selection): void {
+    this.writeNullable(body, rows, undefined);
+  }
+
+  private placeEntries(rows: Selection, count: number, nulls: Flags | undefined): number[] {
+    if (this.places.length < this.entries.size) this.places = new Uint32Array(this.entries.size);
+    const { places } = this;
+    const codes = this.codes.values;
+    const used: number[] = [];
+    // With every row selected, their order does not matter here, and reading in turn is faster.
+    const picked = count === this.length ? undefined : rows;
+    for (let i = 0; i < count; i++) {
+      const row = picked === undefined ? i : picked[i]!;
+      const entry = codes[row]!;
+      if (places[entry] === 0 && !nulls?.has(row)) places[entry] = used.push(entry);
+    }
+    return used;
+  }
+
+  private writeEntry(out: ByteBuffer, entry: number): void {
+    const { data, ends } = this.entries;
+    out.varint(ends.values[entry]! - ends.startOf(entry));
+    out.copyFrom(data, ends.startOf(entry), ends.values[entry]!);
+  }
+}

@@ -1,0 +1,131 @@
+import type { Likeness, RowList } from '@viewgate/core';
+import type { Body } from '../storage/body.ts';
+import { hashBytes } from '../storage/byte-table.ts';
+import { ByteBuffer } from '../storage/bytes.ts';
+import { Column, type Problem, type Selection } from './column.ts';
+
+/** A column whose values all take `width` bytes, kept as ClickHouse wants them. */
+export abstract class FixedColumn extends Column {
+  protected readonly data: ByteBuffer = new ByteBuffer();
+
+  constructor(
+    type: string,
+    problem: Problem,
+    protected readonly width: number,
+    /** How the bytes compare, if as a little-endian integer. */
+    private readonly order?: 'signed' | 'unsigned',
+  ) {
+    super(type, problem);
+  }
+
+  get length(): number {
+    return this.data.length / this.width;
+  }
+
+  get byteSize(): number {
+    return this.data.length;
+  }
+
+  protected zero(): void {
+    pad(this.data, this.width, 0);
+  }
+
+  protected keep(length: number): void {
+    this.data.length = length * this.width;
+  }
+
+  protected writeValue(out: ByteBuffer, row: number): void {
+    out.copyFrom(this.data, row * this.width, (row + 1) * this.width);
+  }
+
+  protected writeValues(body: Body, rows: Selection): void {
+    if (rows === undefined) body.share(this.data);
+    else gather(this.data, this.width, rows, body.out);
+  }
+
+  override sortWords(rows: RowList): Uint32Array[] | undefined {
+    if (this.order === undefined || this.width > 16) return undefined;
+    const size = Math.min(this.width, 4);
+    const words: Uint32Array[] = [];
+    for (let offset = this.width - size; offset >= 0; offset -= size) {
+      const sign = this.order === 'signed' && words.length === 0 ? 1 << (size * 8 - 1) : 0;
+      words.push(readWords(this.data.view, rows, this.width, offset, sign));
+    }
+    return words;
+  }
+
+  /** A number's pattern is how many bytes it needs, which sets apart zero, small, large and negative. */
+  override likeness(row: number, kind: Likeness): number {
+    const start = row * this.width;
+    let end = start + this.width;
+    if (kind === 'value') return hashBytes(this.data.view, start, end, 0);
+    while (end > start && this.data.bytes[end - 1] === 0) end--;
+    return end - start;
+  }
+}
+
+export function pad(data: ByteBuffer, size: number, byte: number): void {
+  const at = data.extend(size);
+  const { bytes } = data;
+  if (size > 64) bytes.fill(byte, at, at + size);
+  else for (let i = 0; i < size; i++) bytes[at + i] = byte;
+}
+
+/** Adds a safe integer that fits `width` bytes. */
+export function putInteger(data: ByteBuffer, width: number, value: number): void {
+  const at = data.extend(width);
+  const { view } = data;
+  if (width === 4) view.setInt32(at, value | 0, true);
+  else if (width === 2) view.setInt16(at, value, true);
+  else if (width === 1) view.setInt8(at, value);
+  else {
+    view.setInt32(at, value | 0, true);
+    view.setInt32(at + 4, Math.floor(value / 0x1_0000_0000), true);
+    for (let i = 8; i < width; i += 4) view.setInt32(at + i, value < 0 ? -1 : 0, true);
+  }
+}
+
+/** Adds an integer that fits `width` bytes. */
+export function putBigint(data: ByteBuffer, width: number, value: bigint): void {
+  if (width < 8) {
+    putInteger(data, width, Number(value));
+    return;
+  }
+  const at = data.extend(width);
+  data.view.setBigUint64(at, value, true);
+  for (let i = 8; i < width; i += 8) data.view.setBigUint64(at + i, value >> BigInt(i * 8), true);
+}
+
+function gather(data: ByteBuffer, width: number, rows: RowList, out: ByteBuffer): void {
+  const count = rows.length;
+  if (width > 2 && width % 4 !== 0) {
+    for (let i = 0; i < count; i++) out.copyFrom(data, rows[i]! * width, (rows[i]! + 1) * width);
+    return;
+  }
+  const at = out.extend(count * width);
+  const source = data.view;
+  const target = out.view;
+  if (width === 1) {
+    for (let i = 0; i < count; i++) target.setUint8(at + i, source.getUint8(rows[i]!));
+  } else if (width === 2) {
+    for (let i = 0; i < count; i++) target.setInt16(at + i * 2, source.getInt16(rows[i]! * 2, true), true);
+  } else if (width === 4) {
+    for (let i = 0; i < count; i++) target.setInt32(at + i * 4, source.getInt32(rows[i]! * 4, true), true);
+  } else {
+    for (let i = 0; i < count; i++) {
+      const from = rows[i]! * width;
+      const to = at + i * width;
+      for (let j = 0; j < width; j += 4) target.setInt32(to + j, source.getInt32(from + j, true), true);
+    }
+  }
+}
+
+function readWords(view: DataView, rows: RowList, width: number, offset: number, sign: number): Uint32Array {
+  const words = new Uint32Array(rows.length);
+  for (let i = 0; i < rows.length; i++) {
+    const at = rows[i]! * width + offset;
+    words[i] =
+      (width >= 4 ? view.getInt32(at, true) : width === 2 ? view.getUint16(at, true) : view.getUint8(at)) ^ sign;
+  }
+  return words;
+}

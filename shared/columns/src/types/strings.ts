@@ -1,0 +1,146 @@
+import type { Likeness, RowList } from '@viewgate/core';
+import type { Body } from '../storage/body.ts';
+import { hashBytes, mixIn } from '../storage/byte-table.ts';
+import { ByteBuffer } from '../storage/bytes.ts';
+import { NumberList } from '../storage/lists.ts';
+import { JsonText } from '../values/json-text.ts';
+import type { Elements, Members } from '../values/writer.ts';
+import { Column, type Family, type Problem, type Selection } from './column.ts';
+import { pad } from './fixed.ts';
+
+const TRUE = Buffer.from('true');
+const FALSE = Buffer.from('false');
+const LONGEST_SORTED = 16;
+const spelled = Buffer.alloc(20);
+
+/** A column that takes every value, as its JSON text if it is not a string. */
+export abstract class TextColumn extends Column {
+  readonly family: Family = 'string';
+  private readonly json: JsonText = new JsonText(this);
+
+  override bool(value: boolean): void {
+    this.text(value ? TRUE : FALSE, 0, value ? 4 : 5);
+  }
+
+  override integer(value: number): void {
+    let at = spelled.length;
+    let rest = Math.abs(value);
+    do {
+      const tens = Math.floor(rest / 10);
+      spelled[--at] = 0x30 + (rest - tens * 10);
+      rest = tens;
+    } while (rest > 0);
+    if (value < 0) spelled[--at] = 0x2d;
+    this.text(spelled, at, spelled.length);
+  }
+
+  override numberText(bytes: Buffer, start: number, end: number): void {
+    this.text(bytes, start, end);
+  }
+
+  override beginArray(): Elements {
+    return this.json.reset().beginArray();
+  }
+
+  override beginObject(): Members {
+    return this.json.reset().beginObject();
+  }
+}
+
+/** String, or with a width, FixedString. The values lie as both Native and RowBinary spell them. */
+export class StringColumn extends TextColumn {
+  readonly data: ByteBuffer = new ByteBuffer();
+  private readonly ends: NumberList = new NumberList();
+
+  constructor(
+    problem: Problem,
+    private readonly width = 0,
+  ) {
+    super(width === 0 ? 'String' : `FixedString(${width})`, problem);
+  }
+
+  get length(): number {
+    return this.ends.length;
+  }
+
+  get byteSize(): number {
+    return this.data.length + this.ends.length * 4;
+  }
+
+  override text(bytes: Buffer, start: number, end: number): void {
+    const { data, width } = this;
+    if (width === 0) {
+      data.varint(end - start);
+      data.copy(bytes, start, end);
+    } else if (end - start <= width) {
+      data.copy(bytes, start, end);
+      pad(data, width - (end - start), 0);
+    } else this.problem.note(`it is longer than ${width} bytes`);
+    this.ends.push(data.length);
+  }
+
+  /** Where the row's own bytes start in `data`. */
+  startOf(row: number): number {
+    let at = this.ends.startOf(row);
+    if (this.width === 0) while (this.data.bytes[at++]! > 0x7f);
+    return at;
+  }
+
+  endOf(row: number): number {
+    return this.ends.values[row]!;
+  }
+
+  override sortWords(rows: RowList): Uint32Array[] | undefined {
+    let longest = 0;
+    for (let i = 0; i < rows.length; i++) {
+      longest = Math.max(longest, this.endOf(rows[i]!) - this.startOf(rows[i]!));
+      if (longest > LONGEST_SORTED) return undefined;
+    }
+    const words = Array.from({ length: Math.ceil(longest / 4) }, () => new Uint32Array(rows.length));
+    const { bytes } = this.data;
+    for (let i = 0; i < rows.length; i++) {
+      const start = this.startOf(rows[i]!);
+      const size = this.endOf(rows[i]!) - start;
+      for (let j = 0; j < size; j++) words[j >> 2]![i]! |= bytes[start + j]! << (24 - 8 * (j & 3));
+    }
+    return words;
+  }
+
+  override likeness(row: number, kind: Likeness): number {
+    return textLikeness(this.data, this.startOf(row), this.endOf(row), kind);
+  }
+
+  protected zero(): void {
+    pad(this.data, this.width || 1, 0);
+    this.ends.push(this.data.length);
+  }
+
+  protected keep(length: number): void {
+    this.ends.length = length;
+    this.data.length = this.ends.startOf(length);
+  }
+
+  protected writeValue(out: ByteBuffer, row: number): void {
+    out.copyFrom(this.data, this.ends.startOf(row), this.ends.values[row]!);
+  }
+
+  protected writeValues(body: Body, rows: Selection): void {
+    if (rows === undefined) body.share(this.data);
+    else for (let i = 0; i < rows.length; i++) this.writeValue(body.out, rows[i]!);
+  }
+}
+
+/** In a pattern, a run of digits counts as one digit and a run of letters as one letter. */
+export function textLikeness(data: ByteBuffer, start: number, end: number, kind: Likeness): number {
+  if (kind === 'value') return hashBytes(data.view, start, end, 0);
+  let hash = 1;
+  let previous = -1;
+  for (let at = start; at < end; at++) {
+    const byte = data.bytes[at]!;
+    const isLetter = byte > 0x7f || ((byte | 0x20) >= 0x61 && (byte | 0x20) <= 0x7a);
+    const sort = isLetter ? 0x61 : byte >= 0x30 && byte <= 0x39 ? 0x30 : byte;
+    if (sort !== previous) hash = mixIn(hash, sort);
+    previous = sort;
+  }
+  return hash;
+}

@@ -1,0 +1,189 @@
+import { dayNumber, SECONDS_A_DAY, writtenTime } from '../values/calendar.ts';
+import { digits, POWERS_OF_TEN } from '../values/digits.ts';
+import type { TimeKind } from '../values/writer.ts';
+import type { Zone } from '../values/zones.ts';
+import type { Family, Problem } from './column.ts';
+import { FixedColumn, putBigint, putInteger } from './fixed.ts';
+
+const OUT_OF_RANGE = 'it is outside the range of the type';
+const FIRST_DAY = dayNumber(1900, 1, 1);
+const LAST_DAY = dayNumber(2299, 12, 31);
+const LAST_NANOSECOND = 2n ** 63n - 1n;
+/** No type reaches this far, and the calendar still does. */
+const FAR_SECONDS = 1e12;
+const CLOCK = /^ *(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)? *$/;
+
+export interface TimeOptions {
+  readonly problem: Problem;
+  readonly zone: Zone;
+  /** A bare number counts 10^-unit seconds; if undefined, its size tells. */
+  readonly unit: number | undefined;
+}
+
+/** Brings every way of giving a count of time down to whole seconds and nanoseconds, both rounded down. */
+abstract class TemporalColumn extends FixedColumn {
+  readonly family: Family = 'time';
+  protected readonly zone: Zone;
+  protected readonly unit: number | undefined;
+
+  constructor(type: string, options: TimeOptions, width: number, signed: boolean) {
+    super(type, options.problem, width, signed ? 'signed' : 'unsigned');
+    this.zone = options.zone;
+    this.unit = options.unit;
+  }
+
+  protected abstract put(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void;
+
+  override integer(value: number): void {
+    const size = Math.abs(value);
+    this.putTicks(value, this.unit ?? (size < 1e11 ? 0 : size < 1e14 ? 3 : 6), 'number');
+  }
+
+  override numberText(bytes: Buffer, start: number, end: number): void {
+    if (!digits.scan(bytes, start, end)) {
+      this.problem.note('it is neither an ISO 8601 time nor a number');
+      return;
+    }
+    const { point, negative } = digits;
+    const whole = point - (this.unit ?? (point <= 11 ? 0 : point <= 14 ? 3 : point <= 17 ? 6 : 9));
+    if (whole > 12) {
+      this.problem.note(OUT_OF_RANGE);
+      return;
+    }
+    const seconds = digits.slice(0, whole);
+    const nanosecond = digits.slice(whole, whole + 9);
+    if (negative) this.putNegative(seconds, nanosecond + (digits.count > whole + 9 ? 1 : 0), 'number');
+    else this.put(seconds, nanosecond, 'number');
+  }
+
+  override time(ticks: number | bigint, scale: number, kind: TimeKind): void {
+    if (kind === 'date') this.put(Number(ticks) * SECONDS_A_DAY, 0, kind);
+    else if (typeof ticks === 'number') this.putTicks(ticks, scale, kind);
+    else {
+      const perSecond = BigInt(POWERS_OF_TEN[scale]!);
+      const rest = ((ticks % perSecond) + perSecond) % perSecond;
+      this.put(Number((ticks - rest) / perSecond), Number((rest * 1_000_000_000n) / perSecond), kind);
+    }
+  }
+
+  protected putNegative(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void {
+    if (nanosecond === 0) this.put(0 - seconds, 0, kind);
+    else this.put(-seconds - 1, 1e9 - nanosecond, kind);
+  }
+
+  private putTicks(ticks: number, scale: number, kind: TimeKind | 'number'): void {
+    const perSecond = POWERS_OF_TEN[scale]!;
+    const seconds = Math.floor(ticks / perSecond);
+    this.put(seconds, (ticks - seconds * perSecond) * POWERS_OF_TEN[9 - scale]!, kind);
+  }
+}
+
+/** DateTime, or with a scale, DateTime64. */
+export class DateTimeColumn extends TemporalColumn {
+  private readonly first: number;
+  private readonly last: number;
+  private readonly ticksPerSecond: number;
+  private readonly tickSize: number;
+
+  constructor(type: string, options: TimeOptions, scale: number | undefined) {
+    super(type, options, scale === undefined ? 4 : 8, scale !== undefined);
+    this.first = scale === undefined ? 0 : FIRST_DAY * SECONDS_A_DAY;
+    this.last = scale === undefined ? 0xffff_ffff : (LAST_DAY + 1) * SECONDS_A_DAY - 1;
+    this.ticksPerSecond = POWERS_OF_TEN[scale ?? 0]!;
+    this.tickSize = 1e9 / this.ticksPerSecond;
+  }
+
+  override text(bytes: Buffer, start: number, end: number): void {
+    if (!writtenTime.scan(bytes, start, end)) this.numberText(bytes, start, end);
+    else if (Number.isNaN(writtenTime.day)) this.problem.note('there is no such date or time');
+    else {
+      const local = writtenTime.day * SECONDS_A_DAY + writtenTime.second;
+      if (writtenTime.hasOffset) this.putInstant(local - writtenTime.offset, writtenTime.nanosecond);
+      else this.put(local, writtenTime.nanosecond, 'local');
+    }
+  }
+
+  protected put(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void {
+    if (kind === 'number' || kind === 'instant') this.putInstant(seconds, nanosecond);
+    else if (kind === 'clock') this.problem.note('it is a time of day with no date');
+    else this.putInstant(Math.abs(seconds) > FAR_SECONDS ? seconds : this.zone.toInstant(seconds), nanosecond);
+  }
+
+  private putInstant(seconds: number, nanosecond: number): void {
+    if (!(seconds >= this.first && seconds <= this.last)) {
+      this.problem.note(Number.isNaN(seconds) ? "the clocks of the column's zone skipped that time" : OUT_OF_RANGE);
+      return;
+    }
+    const whole = seconds * this.ticksPerSecond;
+    const fraction = Math.floor(nanosecond / this.tickSize);
+    if (Math.abs(whole) < 9e15) putInteger(this.data, this.width, whole + fraction);
+    else {
+      const ticks = BigInt(seconds) * BigInt(this.ticksPerSecond) + BigInt(fraction);
+      if (ticks <= LAST_NANOSECOND) putBigint(this.data, 8, ticks);
+      else this.problem.note(OUT_OF_RANGE);
+    }
+  }
+}
+
+/** Date, or if wide, Date32. */
+export class DateColumn extends TemporalColumn {
+  constructor(options: TimeOptions, wide: boolean) {
+    super(wide ? 'Date32' : 'Date', options, wide ? 4 : 2, wide);
+  }
+
+  override text(bytes: Buffer, start: number, end: number): void {
+    if (writtenTime.scan(bytes, start, end)) this.putDay(writtenTime.day);
+    else this.numberText(bytes, start, end);
+  }
+
+  protected put(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void {
+    if (kind === 'clock') this.problem.note('it is a time of day with no date');
+    else if (kind === 'number' && this.unit === undefined && Math.abs(seconds) < 1e8) {
+      this.putDay(nanosecond === 0 ? smallNumberAsDay(seconds) : Number.NaN);
+    } else {
+      const isLocal = kind === 'local' || kind === 'date' || Math.abs(seconds) > FAR_SECONDS;
+      this.putDay(Math.floor((isLocal ? seconds : this.zone.toLocal(seconds)) / SECONDS_A_DAY));
+    }
+  }
+
+  private putDay(day: number): void {
+    const inRange = this.width === 2 ? day >= 0 && day <= 0xffff : day >= FIRST_DAY && day <= LAST_DAY;
+    if (inRange) putInteger(this.data, this.width, day);
+    else this.problem.note(Number.isNaN(day) ? 'there is no such date' : OUT_OF_RANGE);
+  }
+}
+
+/** Nobody means an epoch by 20819 or 20270101: the first counts days, as Debezium and ClickHouse do. */
+function smallNumberAsDay(value: number): number {
+  return value < 1e7 ? value : dayNumber(Math.floor(value / 10_000), Math.floor(value / 100) % 100, value % 100);
+}
+
+/** Time, or with a scale, Time64. */
+export class ClockColumn extends TemporalColumn {
+  constructor(
+    type: string,
+    options: TimeOptions,
+    private readonly scale: number | undefined,
+  ) {
+    super(type, { ...options, unit: options.unit ?? 0 }, scale === undefined ? 4 : 8, true);
+  }
+
+  override text(bytes: Buffer, start: number, end: number): void {
+    const parts = end - start < 64 ? CLOCK.exec(bytes.toString('latin1', start, end)) : null;
+    if (parts === null) {
+      this.numberText(bytes, start, end);
+      return;
+    }
+    const seconds = Number(parts[2]) * 3600 + Number(parts[3]) * 60 + Number(parts[4] ?? 0);
+    const nanosecond = Number((parts[5] ?? '').slice(0, 9).padEnd(9, '0'));
+    if (parts[1] === '') this.put(seconds, nanosecond, 'clock');
+    else this.putNegative(seconds, nanosecond, 'clock');
+  }
+
+  protected put(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void {
+    const nanoseconds = seconds * 1e9 + nanosecond;
+    if (kind !== 'clock' && kind !== 'number') this.problem.note('it is a date, not a time of day');
+    else if (Math.abs(nanoseconds) >= 1000 * 3600 * 1e9) this.problem.note(OUT_OF_RANGE);
+    else putInteger(this.data, this.width, Math.trunc(nanoseconds / POWERS_OF_TEN[9 - (this.scale ?? 0)]!));
+  }
+}
