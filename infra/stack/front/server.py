@@ -7,13 +7,14 @@ import sys
 import uuid
 import zlib
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable
 from urllib.parse import quote
 
 from errors import ServerError
 from sessions import Sessions
-from statement import parse
+from statement import Statement, parse, parse_insert
 from wire import KEEP_ALIVE_SECONDS, Request, Response, read_request, write_response
 
 # Every other URL parameter is a setting.
@@ -50,7 +51,7 @@ def execute(request: Request, sessions: Sessions) -> Any:
     if request.method != "POST" and not session_id:
         settings.setdefault("readonly", "2")
     size_limit = settings.get("max_query_size", "")
-    statement = parse(whole_text(request), int(size_limit) if size_limit.isdigit() else MAX_QUERY_SIZE)
+    statement = statement_of(request, int(size_limit) if size_limit.isdigit() else MAX_QUERY_SIZE)
     database = url.get("database") or headers.get("x-clickhouse-database", "")
     output_format = url.get("default_format") or headers.get("x-clickhouse-format", "TabSeparated")
     must_exist, close = url.get("session_check") == "1", url.get("close_session") in ("1", "true")
@@ -70,18 +71,27 @@ def authenticate(request: Request) -> None:
         raise ServerError(516, "AUTHENTICATION_FAILED", f"{user}: {reason}")
 
 
-def whole_text(request: Request) -> bytes:
-    """The `query` parameter, a line feed, and the body."""
-    body, encoding = request.body, request.headers.get("content-encoding")
-    if encoding in ("gzip", "deflate"):
-        try:
-            body = [zlib.decompress(b"".join(body), wbits=zlib.MAX_WBITS | 32)]
-        except zlib.error as error:
-            raise ServerError(354, "ZLIB_INFLATE_FAILED", f"inflate failed: {error}") from None
-    elif encoding:
+def statement_of(request: Request, max_query_size: int) -> Statement:
+    """The text is the `query` parameter, a line feed, and the body."""
+    query = request.params.get("query", "").encode()
+    head, body = query and query + b"\n", decoded_body(request)
+    # Bulk data is not gathered in memory when the URL has the whole statement.
+    insert = parse_insert(head, max_query_size) if head[:6].upper() == b"INSERT" else None
+    if insert and insert.data:
+        return insert._replace(data=chain(insert.data, body))
+    return parse(b"".join([head, *body]), max_query_size)
+
+
+def decoded_body(request: Request) -> Iterable[bytes]:
+    encoding = request.headers.get("content-encoding")
+    if not encoding:
+        return request.body
+    if encoding not in ("gzip", "deflate"):
         raise ServerError(48, "NOT_IMPLEMENTED", f"Unknown compression method '{encoding}'")
-    query = request.params.get("query")
-    return b"".join([query.encode(), b"\n", *body] if query else body)
+    try:
+        return [zlib.decompress(b"".join(request.body), wbits=zlib.MAX_WBITS | 32)]
+    except zlib.error as error:
+        raise ServerError(354, "ZLIB_INFLATE_FAILED", f"inflate failed: {error}") from None
 
 
 def session_timeout(request: Request) -> int:

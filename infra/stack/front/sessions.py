@@ -54,9 +54,10 @@ class Session:
             return self.query(WAIT_FOR_REMOVAL.sub(b"", statement.text), output_format, params)
         if statement.data is None:
             return self.query(statement.text, output_format, params)
-        # A file is the one way in for binary data that every version of the engine has.
+        # A file is the one way in for binary data that every version of the engine has. It is whole before the
+        # insert begins, so a request that is cut off inserts nothing.
         with tempfile.NamedTemporaryFile() as file:
-            file.write(statement.data)
+            file.writelines(statement.data)
             file.flush()
             source = f" FROM INFILE {quote(file.name)} ".encode()
             at = statement.source_at

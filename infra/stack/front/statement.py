@@ -1,7 +1,7 @@
 """Splits a request into its statement and an insert's data, and refuses what only the embedded engine would take."""
 
 import re
-from typing import Iterator, NamedTuple, Optional
+from typing import Iterable, Iterator, NamedTuple, Optional
 
 from errors import ServerError
 
@@ -18,7 +18,7 @@ class Statement(NamedTuple):
     verb: bytes
     text: bytes
     # For an INSERT that brings data: the data, and where in the text its source can be named.
-    data: Optional[memoryview] = None
+    data: Optional[Iterable[bytes]] = None
     source_at: int = 0
 
 
@@ -60,9 +60,11 @@ def parse_insert(request: bytes, max_query_size: int) -> Optional[Statement]:
             if word == b"SETTINGS":
                 source_at = token.start()
             if word == b"FORMAT":
-                name = next(tokens(request, token.end()), token)
+                name = next(tokens(request, token.end()), None)
+                if name is None:
+                    return None
                 data = memoryview(request)[BEFORE_DATA.match(request, name.end()).end() :]
-                return Statement(b"INSERT", request[: name.end()], data, source_at or token.start())
+                return Statement(b"INSERT", request[: name.end()], [data], source_at or token.start())
         previous = word
     return None
 

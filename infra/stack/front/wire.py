@@ -1,10 +1,12 @@
 """HTTP/1.1 requests and responses. The standard library's server reads no chunked body and caps a URL at 64 KiB."""
 
 from http import HTTPStatus
-from typing import BinaryIO, Dict, List, NamedTuple
+from typing import BinaryIO, Dict, Iterator, NamedTuple
 from urllib.parse import parse_qsl
 
 KEEP_ALIVE_SECONDS = 30
+# Small enough to stay in the processor's cache on its way to a file.
+PIECE_BYTES = 1 << 18
 
 
 class Request(NamedTuple):
@@ -12,7 +14,8 @@ class Request(NamedTuple):
     path: str
     params: Dict[str, str]
     headers: Dict[str, str]
-    body: List[bytes]
+    # Raises EOFError if it is cut off.
+    body: Iterator[bytes]
     keep_alive: bool
 
 
@@ -23,7 +26,6 @@ class Response(NamedTuple):
 
 
 def read_request(reader: BinaryIO, writer: BinaryIO) -> Request:
-    """Raises EOFError unless the whole request arrives, so that one that is cut off never runs."""
     method, target, protocol = read_line(reader).split(" ")
     headers = {}
     while line := read_line(reader):
@@ -31,18 +33,21 @@ def read_request(reader: BinaryIO, writer: BinaryIO) -> Request:
         headers[name.lower()] = value.strip()
     if headers.get("expect", "").lower() == "100-continue":
         writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    body = []
-    if headers.get("transfer-encoding", "").lower() == "chunked":
-        while size := int(read_line(reader).partition(";")[0], 16):
-            body.append(read_exactly(reader, size))
-            read_line(reader)
-        while read_line(reader):
-            pass
-    elif size := int(headers.get("content-length", 0)):
-        body.append(read_exactly(reader, size))
+    body = read_body(reader, headers)
     path, _, query = target.partition("?")
     keep_alive = headers.get("connection", "keep-alive" if protocol == "HTTP/1.1" else "close").lower() != "close"
     return Request(method, path, dict(parse_qsl(query, keep_blank_values=True)), headers, body, keep_alive)
+
+
+def read_body(reader: BinaryIO, headers: Dict[str, str]) -> Iterator[bytes]:
+    if headers.get("transfer-encoding", "").lower() != "chunked":
+        yield from read_pieces(reader, int(headers.get("content-length", 0)))
+        return
+    while size := int(read_line(reader).partition(";")[0], 16):
+        yield from read_pieces(reader, size)
+        read_line(reader)
+    while read_line(reader):
+        pass
 
 
 def read_line(reader: BinaryIO) -> str:
@@ -52,14 +57,18 @@ def read_line(reader: BinaryIO) -> str:
     return line.decode("latin-1").rstrip("\r\n")
 
 
-def read_exactly(reader: BinaryIO, size: int) -> bytes:
-    data = reader.read(size)
-    if len(data) < size:
-        raise EOFError
-    return data
+def read_pieces(reader: BinaryIO, size: int) -> Iterator[bytes]:
+    while size > 0:
+        piece = reader.read1(min(size, PIECE_BYTES))
+        if not piece:
+            raise EOFError
+        size -= len(piece)
+        yield piece
 
 
 def write_response(writer: BinaryIO, request: Request, response: Response) -> None:
+    for _ in request.body:  # what an early error left unread
+        pass
     headers = {"Content-Type": "text/plain; charset=UTF-8", "Content-Length": len(response.body), **response.headers}
     if request.keep_alive:
         headers.update({"Connection": "Keep-Alive", "Keep-Alive": f"timeout={KEEP_ALIVE_SECONDS}"})
