@@ -70,6 +70,11 @@ export class EnumColumn extends FixedColumn {
     else super.integer(value);
   }
 
+  /** Only by name: a schema's numbers need not be the column's. */
+  override symbol(name: Buffer): void {
+    this.put(this.named(name, 0, name.length));
+  }
+
   override bool(value: boolean): void {
     this.string(String(value));
   }

@@ -1,0 +1,37 @@
+import { type Field, Fields } from '../values/fields.ts';
+import type { Members } from '../values/writer.ts';
+
+/** Says that a member is present, and gives the writer of its value. */
+export type Place = Pick<Field, 'begin'>;
+
+/** A record's field names, matched to each object's members once rather than for every message. */
+export class MemberNames {
+  private readonly names: readonly Buffer[];
+  private readonly matched: WeakMap<Members, readonly Place[]> = new WeakMap();
+  private lastMembers: Members | undefined = undefined;
+  private lastPlaces: readonly Place[] = [];
+
+  constructor(names: readonly string[]) {
+    this.names = names.map((name) => Buffer.from(name));
+  }
+
+  /** Where each field goes, in the order of the names. */
+  placesIn(members: Members): readonly Place[] {
+    if (members !== this.lastMembers) {
+      this.lastPlaces = this.matched.get(members) ?? this.match(members);
+      this.lastMembers = members;
+    }
+    return this.lastPlaces;
+  }
+
+  private match(members: Members): readonly Place[] {
+    const places = this.names.map(
+      (name): Place =>
+        members instanceof Fields
+          ? members.find(name, 0, name.length)
+          : { begin: () => members.member(name, 0, name.length) },
+    );
+    this.matched.set(members, places);
+    return places;
+  }
+}

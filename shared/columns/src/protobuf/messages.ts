@@ -1,0 +1,120 @@
+import protobuf, { type Field, type MapField, type OneOf, type Type } from 'protobufjs';
+import { MemberNames } from '../binary/member-names.ts';
+import { Malformed } from '../binary/wire.ts';
+import {
+  type Message,
+  mapField,
+  messageField,
+  messageListField,
+  scalarField,
+  scalarListField,
+  type WriteFound,
+} from './fields.ts';
+import { enumScalar, SCALARS, type Scalar } from './scalars.ts';
+import { MessageLayout } from './scanner.ts';
+import { declaredDefault } from './schema.ts';
+import { type CompiledField, wellKnownWriter } from './well-known.ts';
+import { GROUP, SIZED } from './wire.ts';
+
+type ValueType = Scalar | Message;
+
+/** Makes the readers of one schema's messages. */
+export class ProtobufCompiler {
+  private readonly messages: Map<Type, Message> = new Map();
+
+  messageOf(type: Type): Message {
+    const known = this.messages.get(type);
+    if (known !== undefined) return known;
+    const message: Message = { layout: new MessageLayout(), write: () => {} };
+    this.messages.set(type, message);
+    const oneofs = new Map(type.oneofsArray.map((oneof): [OneOf, number] => [oneof, message.layout.reserve(1)]));
+    const fields = type.fieldsArray.map((field) => {
+      const oneofSlot = field.partOf ? oneofs.get(field.partOf)! : -1;
+      return this.compileField(field, message.layout, oneofSlot);
+    });
+    message.write = wellKnownWriter(type, fields) ?? objectWriter(fields);
+    return message;
+  }
+
+  private compileField(field: Field, layout: MessageLayout, oneofSlot: number): CompiledField {
+    const name = field.declaringField?.name ?? field.name;
+    const entry = mapEntryOf(field);
+    const value = this.valueTypeOf(entry?.value ?? field);
+    const scalar = entry === undefined && 'read' in value ? value : undefined;
+    const declared = declaredDefault(field);
+    const slot = layout.reserve(2);
+    layout.add({
+      name,
+      number: field.id,
+      wireType: scalar?.wireType ?? (field.delimited && entry === undefined ? GROUP : SIZED),
+      packable: field.repeated && scalar !== undefined,
+      gathers: field.repeated || scalar === undefined,
+      slot,
+      oneofSlot,
+    });
+    const single = entry === undefined && !field.repeated;
+    const hasDefault = scalar !== undefined && !field.partOf && (declared !== undefined || !field.hasPresence);
+    return {
+      name,
+      slot,
+      whenAbsent: field.required ? 'malformed' : !single || hasDefault ? 'default' : 'missing',
+      write: entry ? mapWriter(entry.keyType, value, name) : single ? singleWriter(value, declared) : listWriter(value),
+    };
+  }
+
+  private valueTypeOf({ type, resolvedType }: Field): ValueType {
+    if (resolvedType instanceof protobuf.Type) return this.messageOf(resolvedType);
+    return resolvedType ? enumScalar(resolvedType) : SCALARS[type]!;
+  }
+}
+
+/** A registry may spell a map as protoc expands it: a repeated message with the option `map_entry`. */
+function mapEntryOf(field: Field): { keyType: string; value: Field } | undefined {
+  if (field.map) return { keyType: (field as unknown as MapField).keyType, value: field };
+  const entry = field.resolvedType;
+  if (!field.repeated || !(entry instanceof protobuf.Type) || !entry.options?.map_entry) return undefined;
+  const { 1: key, 2: value } = entry.fieldsById;
+  if (!key || !value || !(key.type in protobuf.types.mapKey)) throw new Error(`${entry.name} is no map entry`);
+  return { keyType: key.type, value };
+}
+
+function singleWriter(value: ValueType, declared?: string): WriteFound {
+  return 'read' in value ? scalarField(value, declared) : messageField(value);
+}
+
+function listWriter(value: ValueType): WriteFound {
+  return 'read' in value ? scalarListField(value) : messageListField(value);
+}
+
+function mapWriter(keyType: string, value: ValueType, name: string): WriteFound {
+  const entry = new MessageLayout();
+  [SCALARS[keyType]!, value].forEach((part, index) => {
+    entry.add({
+      name,
+      number: index + 1,
+      wireType: 'read' in part ? part.wireType : SIZED,
+      packable: false,
+      gathers: !('read' in part),
+      slot: entry.reserve(2),
+      oneofSlot: -1,
+    });
+  });
+  return mapField(entry, keyType, singleWriter(value));
+}
+
+function objectWriter(fields: readonly CompiledField[]): WriteFound {
+  const names = new MemberNames(fields.map(({ name }) => name));
+  return (wire, out, frame) => {
+    wire.enter();
+    const members = out.beginObject();
+    const places = names.placesIn(members);
+    for (let index = 0; index < fields.length; index++) {
+      const field = fields[index]!;
+      const slot = frame + field.slot;
+      if (wire.words[slot] !== 0 || field.whenAbsent === 'default') field.write(wire, places[index]!.begin(), slot);
+      else if (field.whenAbsent === 'malformed') throw new Malformed(`the required field ${field.name} is absent`);
+    }
+    members.endObject();
+    wire.leave();
+  };
+}
