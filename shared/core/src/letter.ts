@@ -37,4 +37,10 @@ export interface Letter extends Miss {
   /** The time of the block that first read the record, in milliseconds since the epoch. */
   readonly time: number;
   readonly record: KafkaRecord;
+  /** The value is a whole record batch, as the broker stored it, that could not be unpacked. */
+  readonly isBatch?: boolean;
+  /** What a person corrected the value to. Replay reads it in place of the record's own. */
+  readonly mended?: Buffer;
+  /** The latest replay in which it failed again. */
+  readonly attempt?: string;
 }

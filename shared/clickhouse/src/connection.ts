@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import { type ClickHouseClient, ClickHouseError, ClickHouseLogLevel, createClient } from '@clickhouse/client';
+import { type ClickHouseConfig, type EncodedRows, Fault, messageOf } from '@viewgate/core';
+import { ServerError } from './errors.ts';
+import { quoteName } from './sql.ts';
+
+export type Settings = Readonly<Record<string, string | number>>;
+
+interface Scope {
+  readonly settings: Settings;
+  readonly session?: string;
+  readonly signal?: AbortSignal;
+}
+
+/** Throws only `Fault`s. The copies that `with` and `session` make share its sockets. */
+export class ClickHouse {
+  private constructor(
+    private readonly client: ClickHouseClient,
+    private readonly host: string,
+    private readonly scope: Scope,
+  ) {}
+
+  static connect(config: ClickHouseConfig): ClickHouse {
+    const client = createClient({
+      url: config.url,
+      username: config.username,
+      password: config.password,
+      application: 'viewgate',
+      request_timeout: config.request_timeout,
+      // Streams share the client, and one that waits on the server must not starve the others.
+      max_open_connections: 1024,
+      log: { level: ClickHouseLogLevel.OFF },
+    });
+    // Otherwise an error could follow a status of 200.
+    return new ClickHouse(client, new URL(config.url).host, { settings: { http_wait_end_of_query: 1 } });
+  }
+
+  with(settings: Settings, signal: AbortSignal | undefined = this.scope.signal): ClickHouse {
+    return new ClickHouse(this.client, this.host, {
+      ...this.scope,
+      signal,
+      settings: { ...this.scope.settings, ...settings },
+    });
+  }
+
+  /** A home for temporary tables, which takes one query at a time. End it with `endSession`. */
+  session(): ClickHouse {
+    return new ClickHouse(this.client, this.host, { ...this.scope, session: randomUUID() });
+  }
+
+  /** A failure is harmless, because the server ends an unused session by itself. */
+  async endSession(): Promise<void> {
+    await this.with({ close_session: 1 }, AbortSignal.timeout(2_000))
+      .command('SELECT 1')
+      .catch(() => undefined);
+  }
+
+  /** 64-bit integers come as numbers: select `toString` of one that may pass 2^53. */
+  rows<Row>(query: string, parameters?: Record<string, unknown>): Promise<Row[]> {
+    return this.guard(async () => {
+      const request = this.with({ output_format_json_quote_64bit_integers: 0 }).request(query);
+      const result = await this.client.query({ ...request, query_params: parameters, format: 'JSONEachRow' });
+      return result.json<Row>();
+    });
+  }
+
+  async command(query: string, parameters?: Record<string, unknown>): Promise<void> {
+    await this.guard(() => this.client.command({ ...this.request(query), query_params: parameters }));
+  }
+
+  /** `table` is SQL, already quoted. */
+  insert(table: string, rows: EncodedRows): Promise<void> {
+    const query = `INSERT INTO ${table} (${rows.columns.map(quoteName).join(', ')}) FORMAT ${rows.format}`;
+    return this.guard(async () => {
+      const values = Readable.from(rows.body, { objectMode: false });
+      const { stream } = await this.client.exec({ ...this.with(rows.settings ?? {}).request(query), values });
+      await finished(stream.resume());
+    });
+  }
+
+  close(): Promise<void> {
+    return this.client.close();
+  }
+
+  private request(query: string): Parameters<ClickHouseClient['command']>[0] {
+    const { settings, session, signal } = this.scope;
+    return { query, clickhouse_settings: settings, session_id: session, abort_signal: signal };
+  }
+
+  private async guard<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      // The client only hears an abort that comes after the request has begun.
+      this.scope.signal?.throwIfAborted();
+      return await work();
+    } catch (error) {
+      if (error instanceof ClickHouseError) throw new ServerError(Number(error.code), error.type ?? '', error.message);
+      const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
+      throw new Fault(
+        'passing',
+        'clickhouse-unreachable',
+        `No answer from ClickHouse at ${this.host}: ${reason?.slice(0, 500)}`,
+        'Check that the server is up and that clickhouse.url names its HTTP port.',
+      );
+    }
+  }
+}

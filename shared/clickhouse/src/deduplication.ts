@@ -1,0 +1,123 @@
+import type { ClickHouse } from './connection.ts';
+import { type Graph, isBefore26_12, type Server, type Table, type View } from './graph.ts';
+import { isName, isSyntax, quoteString, quoteTable, splitList, tokenize } from './sql.ts';
+import { columnsBehind, isClockColumn } from './table-shape.ts';
+
+/** What `prepare` sets, which is the default of Replicated tables. */
+const PREPARED_WINDOW = 10_000;
+
+/** For how long a table remembers a token. */
+export interface Window {
+  readonly parts: number;
+  readonly seconds: number;
+}
+
+/** Something that would let a resent block count twice. */
+export interface Obstacle {
+  readonly rule: 'no-dedup-window' | 'unstable-partition';
+  readonly table: Table;
+  readonly view?: View;
+  readonly message: string;
+  readonly fix: string;
+  /** Whether `fix` is a statement that `prepare` may run. */
+  readonly isStatement: boolean;
+}
+
+const isMergeTree = (table: Table): boolean => table.engine.endsWith('MergeTree');
+const isReplicated = (table: Table): boolean => /^(Replicated|Shared)/.test(table.engine);
+const windowSetting = (table: Table): string => `${isReplicated(table) ? '' : 'non_'}replicated_deduplication_window`;
+
+export function windowOf(table: Table, server: Server): Window {
+  if (table.engine === 'Null') return { parts: Number.POSITIVE_INFINITY, seconds: Number.POSITIVE_INFINITY };
+  if (!isMergeTree(table)) return { parts: 0, seconds: 0 };
+  const tokens = tokenize(table.engineFull);
+  const setting = (name: string): number => {
+    const at = tokens.findIndex((token) => isSyntax(token, name));
+    return Number(at < 0 ? server.tableDefaults[name] : tokens[at + 2]?.text);
+  };
+  return {
+    parts: Math.floor(setting(windowSetting(table)) / (isBefore26_12(server) ? 2 : 1)),
+    seconds: isReplicated(table) ? setting('replicated_deduplication_window_seconds') : Number.POSITIVE_INFINITY,
+  };
+}
+
+export function obstaclesOf(graph: Graph): Obstacle[] {
+  return graph.tables.flatMap((table) => windowObstacle(table, graph.server) ?? partitionObstacle(table, graph) ?? []);
+}
+
+function windowObstacle(table: Table, server: Server): Obstacle | undefined {
+  if (windowOf(table, server).parts > 0) return undefined;
+  if (!isMergeTree(table)) {
+    const message = `${table.name} has the engine ${table.engine}, which cannot recognise a block that is sent again.`;
+    const fix = 'Use a MergeTree or Null table, or accept duplicates with `delivery: at_least_once`.';
+    return { rule: 'no-dedup-window', table, message, fix, isStatement: false };
+  }
+  const message = `${table.name} has no deduplication window, so a block that is sent again would count twice.`;
+  const fix = `ALTER TABLE ${quoteTable(table)} MODIFY SETTING ${windowSetting(table)} = ${PREPARED_WINDOW}`;
+  return { rule: 'no-dedup-window', table, message, fix, isStatement: true };
+}
+
+const UNSTABLE_FUNCTION = /^(now|now64|nowInBlock\w*|today|yesterday|current_\w+|UTC_?timestamp|rand\w*|generate\w+)$/i;
+
+function isUnstable(expression: string): boolean {
+  const tokens = tokenize(expression);
+  return tokens.some(
+    (token, at) => token.kind === 'word' && UNSTABLE_FUNCTION.test(token.text) && isSyntax(tokens[at + 1], '('),
+  );
+}
+
+/** The expressions that a SELECT names with AS. */
+function aliasesOf(select: string): Map<string, string> {
+  const tokens = tokenize(select);
+  const clauses = tokens.map((token) =>
+    isSyntax(token, 'SELECT', 'WITH', 'FROM') ? { ...token, kind: 'symbol' as const, text: ',' } : token,
+  );
+  const aliases = new Map<string, string>();
+  for (const item of splitList(clauses)) {
+    const [as, alias] = item.slice(-2);
+    if (isSyntax(as, 'AS') && isName(alias)) aliases.set(alias.text, select.slice(item[0]?.start, as?.start));
+  }
+  return aliases;
+}
+
+/** Tokens are kept for each partition, so a row that may land in another partition next time defeats them. */
+function partitionObstacle(table: Table, graph: Graph): Obstacle | undefined {
+  const feeders = table === graph.root ? [undefined] : graph.views.filter((view) => view.target === table);
+  for (const view of feeders) {
+    const aliases = aliasesOf(view?.select ?? '');
+    const column = columnsBehind(table, table.partitionKey).find((candidate) => {
+      if (!view) return isUnstable(candidate.defaultExpression) && !isClockColumn(candidate);
+      const given = aliases.get(candidate.name);
+      if (given !== undefined)
+        return isUnstable(given) || tokenize(given).some(({ text }) => isUnstable(aliases.get(text) ?? ''));
+      const mayPassThrough = tokenize(view.select).some(({ text }) => text === candidate.name || text === '*');
+      return !mayPassThrough && isUnstable(candidate.defaultExpression);
+    });
+    if (!column) continue;
+    const message = `${table.name} is partitioned by ${column.name}, which ${view?.name ?? 'its default'} takes from the clock or from chance: a block sent again could land in another partition and count twice.`;
+    const fix = `Derive ${column.name} from the row, for example from a column of ${graph.root.name} with DEFAULT now(), which viewgate fills.`;
+    return { rule: 'unstable-partition', table, view, message, fix, isStatement: false };
+  }
+  return undefined;
+}
+
+/** A number for each table that grows by at least one with every part that an insert writes. */
+export async function readPartCounters(clickhouse: ClickHouse, tables: readonly Table[]): Promise<Map<Table, number>> {
+  const counted = tables.filter(isMergeTree);
+  if (counted.length === 0) return new Map();
+  const list = (part: 'database' | 'table'): string => counted.map((table) => quoteString(table[part])).join(', ');
+  const rows = await clickhouse.rows<{ name: string; highest: number; total: number }>(
+    `SELECT concat(database, '.', table) AS name, max(block) AS highest, sum(block + 1) AS total
+     FROM (SELECT database, table, max(max_block_number) AS block FROM system.parts
+           WHERE active AND database IN (${list('database')}) AND table IN (${list('table')})
+           GROUP BY database, table, partition_id)
+     GROUP BY name`,
+  );
+  return new Map(
+    counted.map((table) => {
+      const row = rows.find(({ name }) => name === table.name);
+      // A Replicated table numbers blocks within each partition, and a plain one across them all.
+      return [table, (isReplicated(table) ? row?.total : row?.highest) ?? 0];
+    }),
+  );
+}

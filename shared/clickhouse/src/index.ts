@@ -1,0 +1,10 @@
+export * from './connection.ts';
+export * from './deduplication.ts';
+export * from './errors.ts';
+export * from './fragile.ts';
+export * from './graph.ts';
+export * from './hidden-errors.ts';
+export * from './read-graph.ts';
+export * from './sql.ts';
+export { shapeOf } from './table-shape.ts';
+export * from './view-runner.ts';

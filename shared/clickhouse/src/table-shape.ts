@@ -1,0 +1,44 @@
+import type { ColumnSpec, TableShape } from '@viewgate/core';
+import type { Graph, Table } from './graph.ts';
+import { isName, isSyntax, namesIn, splitList, tokenize } from './sql.ts';
+
+const CLOCK_EXPRESSION =
+  /^(?:to(?:Date|DateTime|Date32|DateTime64)\()?(?:now|now64|today|current_timestamp)\([^()]*\)(?:, [^()]*)?\)?$/i;
+
+export function shapeOf({ root, server }: Graph): TableShape {
+  const sortColumns: string[] = [];
+  for (const [token, ...rest] of splitList(tokenize(root.sortingKey))) {
+    if (!isName(token) || rest.length > 0) break;
+    sortColumns.push(token.text);
+  }
+  return {
+    name: root.name,
+    columns: root.columns,
+    serverTimezone: server.timezone,
+    sortColumns,
+    retentionColumns: columnsBehind(root, `${root.partitionKey} ${timeToLiveOf(root)}`).map(({ name }) => name),
+    clockColumns: root.columns.filter(isClockColumn).map(({ name }) => name),
+  };
+}
+
+export function isClockColumn({ type, defaultKind, defaultExpression }: ColumnSpec): boolean {
+  const isStored = defaultKind === 'DEFAULT' || defaultKind === 'MATERIALIZED';
+  return isStored && /^(Nullable\()?Date/.test(type) && CLOCK_EXPRESSION.test(defaultExpression);
+}
+
+/** The columns that an expression reads, and those that their own expressions read. */
+export function columnsBehind(table: Table, expression: string): ColumnSpec[] {
+  const names = namesIn(expression);
+  // A Set's iterator also visits what is added on the way.
+  for (const name of names) {
+    const column = table.columns.find((candidate) => candidate.name === name);
+    for (const inner of namesIn(column?.defaultExpression ?? '')) names.add(inner);
+  }
+  return table.columns.filter(({ name }) => names.has(name));
+}
+
+function timeToLiveOf({ engineFull }: Table): string {
+  const tokens = tokenize(engineFull);
+  const start = tokens.find((token) => isSyntax(token, 'TTL'))?.end;
+  return start === undefined ? '' : engineFull.slice(start, tokens.find((token) => isSyntax(token, 'SETTINGS'))?.start);
+}

@@ -1,0 +1,63 @@
+import type { Logger } from 'pino';
+import type { FaultKind } from './fault.ts';
+import type { Stage } from './letter.ts';
+import type { DecodeCounts } from './rows.ts';
+
+export interface Hold {
+  readonly kind: FaultKind;
+  readonly code: string;
+  readonly message: string;
+  readonly fix?: string;
+  /** In milliseconds since the epoch. */
+  readonly since: number;
+}
+
+/** Whatever happens to a stream. One event gives the log line and the metric, and names a step that tests can stop at. */
+export type StreamEvent =
+  | { event: 'joined'; partitions: number }
+  | { event: 'block-filled'; rows: number; bytes: number; counts: DecodeCounts }
+  | { event: 'block-sealed'; block: string; partitions: number }
+  | { event: 'block-recovering'; block: string }
+  | { event: 'insert-sent'; block: string; table: string; rows: number; ms: number; viewErrors: 'raised' | 'ignored' }
+  | { event: 'insert-refused'; block: string; table: string; message: string }
+  | { event: 'rows-isolated'; block: string; table: string; rows: number; probes: number; ms: number }
+  | { event: 'letters-written'; block: string; stage: Stage; view?: string; letters: number; message: string }
+  | { event: 'progress-noted'; block: string }
+  | { event: 'view-lost-block'; block: string; view: string; rows: number; message: string }
+  | { event: 'block-delivered'; block: string }
+  | { event: 'block-closed'; block: string; rows: number; records: number; ms: number }
+  | { event: 'replay-sealed' | 'replay-delivered' | 'replay-closed'; block: string; letters: number }
+  | { event: 'graph-changed'; table: string; view?: string; message: string }
+  | { event: 'held'; hold: Hold }
+  | { event: 'resumed' };
+
+export type Report = (event: StreamEvent) => void;
+
+type Level = 'debug' | 'info' | 'warn' | 'error';
+
+const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>> = {
+  joined: ['info', 'joined the group'],
+  'block-filled': ['debug', 'filled a block'],
+  'block-sealed': ['debug', 'sealed a block'],
+  'block-recovering': ['info', 'finishing a block that was left open'],
+  'insert-sent': ['debug', 'inserted'],
+  'insert-refused': ['info', 'a row was refused; looking for it'],
+  'rows-isolated': ['debug', 'found the rows that fail'],
+  'letters-written': ['warn', 'wrote dead letters'],
+  'progress-noted': ['debug', 'noted progress in the intent'],
+  'view-lost-block': ['warn', 'a view with the policy ignore lost a block'],
+  'block-delivered': ['debug', 'delivered a block'],
+  'block-closed': ['info', 'closed a block'],
+  'replay-sealed': ['debug', 'began a replay'],
+  'replay-delivered': ['debug', 'delivered a replay'],
+  'replay-closed': ['debug', 'finished a replay'],
+  'graph-changed': ['warn', 'the tables or views changed'],
+  held: ['error', 'the stream is held'],
+  resumed: ['info', 'the stream goes on'],
+};
+
+export function logEvent(log: Logger, event: StreamEvent): void {
+  const [level, line] = LOG_LINES[event.event];
+  if (event.event === 'held' && event.hold.kind === 'passing') log.warn(event, 'waiting for a fault to pass');
+  else log[level](event, line);
+}
