@@ -1,0 +1,28 @@
+import type { Stage } from '@viewgate/core';
+import type { LetterJson } from './format.ts';
+
+/** A letter must meet every condition that is given. */
+export interface LetterFilter {
+  readonly stream?: string;
+  /** `db.name`, or just the name. */
+  readonly view?: string;
+  readonly stage?: Stage;
+  /** ClickHouse's error code, or its name. */
+  readonly code?: string;
+  /** In milliseconds since the epoch. */
+  readonly since?: number;
+  readonly until?: number;
+  readonly ids?: ReadonlySet<string>;
+}
+
+export function matches(letter: LetterJson, { stream, view, stage, code, since, until, ids }: LetterFilter): boolean {
+  return (
+    (stream === undefined || letter.stream === stream) &&
+    (view === undefined || letter.view === view || (letter.view?.endsWith(`.${view}`) ?? false)) &&
+    (stage === undefined || letter.stage === stage) &&
+    (code === undefined || String(letter.error.code) === code || letter.error.name === code.toUpperCase()) &&
+    (since === undefined || Date.parse(letter.time) >= since) &&
+    (until === undefined || Date.parse(letter.time) < until) &&
+    (ids === undefined || ids.has(letter.id))
+  );
+}
