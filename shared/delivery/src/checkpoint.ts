@@ -1,0 +1,89 @@
+import { Fault, type Position, partitionKey } from '@viewgate/core';
+import type { CommittedOffset } from '@viewgate/kafka';
+import { z } from 'zod';
+import { type Progress, progressSchema } from './journal.ts';
+
+const FORMAT = 1;
+/** The broker's default for `offset.metadata.max.bytes`. Going past it would let the rest of a commit stand. */
+const MOST_BYTES = 4096;
+
+const checkpointSchema = z.object({
+  viewgate: z.literal(FORMAT),
+  topicId: z.string(),
+  /** This partition's share of a sealed block: from the committed offset up to `end`. */
+  intent: z
+    .object({
+      block: z.string(),
+      time: z.number(),
+      partitions: z.int(),
+      end: z.int(),
+      records: z.int(),
+      /** In one partition only, so that a change to it is atomic. */
+      progress: progressSchema.optional(),
+    })
+    .optional(),
+  /** Why the partition's owner is stuck, for `status` in another process. */
+  hold: z
+    .object({
+      kind: z.enum(['passing', 'setup', 'judgement']),
+      code: z.string(),
+      message: z.string(),
+      fix: z.string().optional(),
+      since: z.number(),
+    })
+    .optional(),
+  paused: z.boolean().optional(),
+});
+
+/** A committed offset with what viewgate keeps in its metadata. */
+export interface Checkpoint extends Position, Omit<z.output<typeof checkpointSchema>, 'viewgate'> {}
+
+export function toCommit({ topic, partition, offset, hold, ...state }: Checkpoint): CommittedOffset {
+  const spell = (held: Checkpoint['hold']): string => JSON.stringify({ viewgate: FORMAT, ...state, hold: held });
+  const brief = (length: number): Checkpoint['hold'] =>
+    hold && { ...hold, message: hold.message.slice(0, length), fix: hold.fix?.slice(0, length) };
+  const metadata = [brief(1200), brief(200), undefined]
+    .map(spell)
+    .find((text) => Buffer.byteLength(text) <= MOST_BYTES);
+  if (metadata !== undefined) return { topic, partition, offset, metadata };
+  const message = `The intent for a block does not fit in the ${MOST_BYTES} bytes that Kafka keeps with an offset.`;
+  throw new Fault('setup', 'intent-too-large', message, 'Split the stream, so that each has at most 60 views.');
+}
+
+/** Undefined for an offset that something else committed, such as a reset or the sink that viewgate replaces. */
+export function fromCommit({ metadata, ...position }: CommittedOffset): Checkpoint | undefined {
+  if (!metadata.startsWith('{"viewgate":')) return undefined;
+  const parsed = checkpointSchema.safeParse(JSON.parse(metadata));
+  if (!parsed.success) {
+    const message = `The offset of ${partitionKey(position)} was committed in a format that this release cannot read.`;
+    throw new Fault('setup', 'format-unknown', message, 'Run the release of viewgate that wrote it, or a later one.');
+  }
+  const { viewgate, ...state } = parsed.data;
+  return { ...position, ...state };
+}
+
+export type IntentPart = Checkpoint & { readonly intent: NonNullable<Checkpoint['intent']> };
+
+/** A block that was sealed and not closed. */
+export interface OpenIntent {
+  readonly block: string;
+  readonly time: number;
+  readonly parts: readonly IntentPart[];
+  /** Undefined unless all its partitions are there, as they are not after a reset of one. */
+  readonly progress: Progress | undefined;
+}
+
+export function openIntents(offsets: readonly CommittedOffset[]): OpenIntent[] {
+  const byBlock = new Map<string, IntentPart[]>();
+  for (const checkpoint of offsets.map(fromCommit)) {
+    if (!checkpoint?.intent) continue;
+    const parts = byBlock.get(checkpoint.intent.block) ?? [];
+    byBlock.set(checkpoint.intent.block, parts);
+    parts.push({ ...checkpoint, intent: checkpoint.intent });
+  }
+  return Array.from(byBlock, ([block, parts]) => {
+    const { time, partitions } = parts[0]!.intent;
+    const progress = parts.find(({ intent }) => intent.progress)?.intent.progress;
+    return { block, time, parts, progress: parts.length === partitions ? progress : undefined };
+  });
+}

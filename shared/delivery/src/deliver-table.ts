@@ -1,0 +1,88 @@
+import { findPath, namesOf, pathsBelow, ServerError } from '@viewgate/clickhouse';
+import { Fault, messageOf } from '@viewgate/core';
+import { begunKey, requireExactResend, takeFingerprint } from './fingerprint.ts';
+import { deliverInPieces } from './in-pieces.ts';
+import { type Diagnosis, diagnose, type Focus, topmostFailing } from './isolate/diagnose.ts';
+import { facts, knows, note } from './journal.ts';
+import { applyPolicies, haltOn, reportIgnored } from './policies.ts';
+import { MOST_SURPRISES, resendToFailingViews, unreproducible } from './resend.ts';
+import type { TableDelivery } from './table-delivery.ts';
+
+/** After a data error an unknown subset of the tables has the block, so every write here uses the same token. */
+export async function deliverTable(delivery: TableDelivery): Promise<void> {
+  const { journal, table, graph, omissions } = delivery;
+  try {
+    await begin(delivery);
+    if (!delivery.canResend && graph.views.length > 0) return await deliverInPieces(delivery);
+
+    if (!knows(journal, facts.lettered(table))) {
+      // No send has left these rows out yet, so a view that was mended since may still get them all.
+      for (const path of omissions.viewPaths) await omissions.setView(path, new Map());
+      const diagnosis = await fillHealthyViews(delivery);
+      if (!diagnosis) return;
+      reportIgnored(delivery, diagnosis);
+      for (const { path, failures } of diagnosis.findings) await omissions.setView(namesOf(path), failures);
+      await note(journal, facts.lettered(table));
+    }
+    await resendToFailingViews(delivery);
+  } catch (error) {
+    const mayBeAView = error instanceof Fault && (error.code === 'view-broken' || error.code === 'clickhouse-refused');
+    throw (mayBeAView && (await findBrokenView(delivery))) || error;
+  }
+}
+
+/** Before a table's first insert, screens its rows; before any later attempt's, checks that the token still holds. */
+async function begin(delivery: TableDelivery): Promise<void> {
+  const { journal, graph, clickhouse, block, attempt } = delivery;
+  const key = begunKey(delivery.table);
+  const before = journal.progress.begun[key];
+  if (before) {
+    if (!attempt.isRepeat || !delivery.canResend || journal.progress.forced) return;
+    return requireExactResend(block, graph, before, await takeFingerprint(clickhouse, graph), journal.progress.facts);
+  }
+  const paths = delivery.screenedPaths() ?? [];
+  await applyPolicies(delivery, await diagnose(delivery, delivery.rowsFor(), { paths }));
+  const begun = { ...journal.progress.begun, [key]: await takeFingerprint(clickhouse, graph) };
+  await journal.save({ ...journal.progress, begun });
+}
+
+/** Gets the whole block into the table and every view that takes it. Returns what is wrong with the others, if any. */
+async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | undefined> {
+  const { inlet, graph, table, entry } = delivery;
+  const { suspicions } = delivery.pipeline;
+  // While views keep failing, a plain insert would only fail too.
+  const suspects = entry.length > 0 ? [] : suspicions.failingBelow(table).map((names) => findPath(graph, names));
+  let focus: Focus | undefined = { paths: suspects.filter((path) => path !== undefined), trustsEntry: true };
+  let lastError: ServerError | undefined;
+
+  for (let surprises = 0; surprises <= MOST_SURPRISES; surprises++, focus = undefined) {
+    const diagnosis = await diagnose(delivery, delivery.rowsFor(), focus);
+    haltOn(delivery, diagnosis);
+    await delivery.omissions.reject(diagnosis.refused);
+    const failing = topmostFailing(diagnosis);
+    suspicions.setFailing(table, failing.map(namesOf));
+    if (failing.length === 0) {
+      lastError = await inlet.insert(delivery.rowsFor());
+      if (!lastError) return undefined;
+      continue;
+    }
+    const outcome = await inlet.insertPast(delivery.rowsFor(), failing);
+    // Where no log tells whose errors they were, two full diagnoses have to do.
+    if (outcome === 'as-expected' || (outcome === 'unattributed' && surprises >= 2)) return diagnosis;
+  }
+  throw unreproducible(delivery, lastError);
+}
+
+/** The server often fails to name a view that cannot run at all. Such a view lacks the block, so it is safe to alter. */
+async function findBrokenView(delivery: TableDelivery): Promise<Fault | undefined> {
+  for (const path of [[], ...pathsBelow(delivery.graph)]) {
+    const error = await delivery.inlet.probe(new Uint32Array(), path).catch((thrown: unknown) => thrown);
+    if (!error) continue;
+    const name = path.at(-1)?.name;
+    if (!name || !(error instanceof ServerError) || error.errorClass === 'passing') return undefined;
+    await note(delivery.journal, facts.broken(name));
+    const message = `The view ${name} fails even when it is given no rows: ${messageOf(error)}`;
+    return new Fault('setup', 'view-broken', message, 'Mend the view, or what it reads; the stream resumes by itself.');
+  }
+  return undefined;
+}

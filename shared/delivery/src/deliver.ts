@@ -1,0 +1,85 @@
+import type { Rejection } from '@viewgate/core';
+import { deliverTable } from './deliver-table.ts';
+import { begunKey, doubtfulResend, routingOf, takeFingerprint } from './fingerprint.ts';
+import { facts, type Journal, knows, note, type Progress, type RecordMiss } from './journal.ts';
+import { covers } from './omissions.ts';
+import { decodeMisses } from './parcel.ts';
+import { type Attempt, TableDelivery } from './table-delivery.ts';
+
+type Recalled = ReadonlyMap<number, readonly RecordMiss[]>;
+
+/** What to store with a new intent. It covers all that is known up front, so a clean block needs no further commit. */
+export async function firstProgress(plan: Omit<Attempt, 'journal' | 'isRepeat'>): Promise<Progress> {
+  const { pipeline, parcel } = plan;
+  const progress: Progress = {
+    routing: routingOf(pipeline.stream),
+    begun: {},
+    facts: parcel.rejections.length === 0 ? [facts.decoded] : [],
+  };
+  for (const table of parcel.tables) {
+    const delivery = new TableDelivery({ ...plan, journal: readOnlyJournal(progress), isRepeat: false }, table);
+    if (delivery.screenedPaths()) continue;
+    progress.begun[begunKey(delivery.table)] = await takeFingerprint(delivery.clickhouse, delivery.graph);
+  }
+  return progress;
+}
+
+/** Resolves once every row is in each table that it should reach, or has an acknowledged letter. Safe to repeat. */
+export async function deliver(attempt: Attempt): Promise<void> {
+  const { pipeline, parcel, journal } = attempt;
+  if (journal.progress.routing !== routingOf(pipeline.stream) && !journal.progress.forced) {
+    throw doubtfulResend(parcel.block, 'routing-changed', "the stream's table, routes or dedupe key have changed");
+  }
+  const recalled = groupByRecord(attempt.isRepeat ? await journal.recall() : []);
+  await letterRejections(attempt, recalled);
+
+  for (const table of parcel.tables) {
+    if (knows(journal, facts.delivered(table.rows.table))) continue;
+    const delivery = new TableDelivery(attempt, table, recalled);
+    try {
+      await deliverTable(delivery);
+    } finally {
+      await delivery.inlet.close();
+    }
+    if (table !== parcel.tables.at(-1)) await note(journal, facts.delivered(delivery.table));
+  }
+}
+
+async function letterRejections({ parcel, journal }: Attempt, recalled: Recalled): Promise<void> {
+  const lettered = (record: number): RecordMiss[] =>
+    recalled.get(record)?.filter(({ stage }) => stage !== 'view') ?? [];
+  const fresh = parcel.rejections.filter(
+    ({ record, item }) => !lettered(record).some((miss) => (item === undefined ? true : covers(miss, item))),
+  );
+  const [first] = fresh;
+  if (first && knows(journal, facts.decoded) && !journal.progress.forced) {
+    throw doubtfulResend(
+      parcel.block,
+      'columns-changed',
+      `a message that gave a row then gives none now (${first.message})`,
+    );
+  }
+  // A record has one letter for this stage, so a new rejection must carry that letter's items along.
+  const carried = [...new Set(fresh.map(({ record }) => record))].flatMap((record) =>
+    lettered(record).flatMap(({ stage, items, table, error }) =>
+      (stage === 'decode' ? (items ?? []) : []).map(
+        (item): Rejection => ({ record, item, table, column: error.column, message: error.message }),
+      ),
+    ),
+  );
+  const all = [...fresh, ...carried].sort((a, b) => a.record - b.record || (a.item ?? -1) - (b.item ?? -1));
+  if (first) await journal.write(decodeMisses(all));
+  await note(journal, facts.decoded);
+}
+
+function groupByRecord(misses: readonly RecordMiss[]): Recalled {
+  const byRecord = new Map<number, RecordMiss[]>();
+  for (const miss of misses) byRecord.set(miss.record, [...(byRecord.get(miss.record) ?? []), miss]);
+  return byRecord;
+}
+
+/** For work that only looks. */
+export function readOnlyJournal(progress: Progress = { routing: '', begun: {}, facts: [] }): Journal {
+  const refuse = (): Promise<never> => Promise.reject(new Error('Nothing may be written before a block is sealed'));
+  return { progress, save: refuse, confirm: refuse, recall: refuse, write: refuse, withdraw: refuse };
+}

@@ -1,0 +1,75 @@
+import {
+  type ClickHouse,
+  type Graph,
+  isBefore26_12,
+  readPartCounters,
+  type Server,
+  type Table,
+  type View,
+  windowOf,
+} from '@viewgate/clickhouse';
+import { Fault, type StreamConfig, shortHash } from '@viewgate/core';
+import { type Fingerprint, facts } from './journal.ts';
+
+const tableKey = (table: Table): string => shortHash([table.uuid, table.engine], 6);
+
+export function begunKey(table: string): string {
+  return shortHash([table], 6);
+}
+
+export function routingOf({ table, routes, dedupe }: StreamConfig): string {
+  return shortHash([table, JSON.stringify(routes), JSON.stringify([dedupe?.key, dedupe?.header])]);
+}
+
+function edgeOf(view: View, server: Server): Fingerprint['views'][number] {
+  // On 26.3 an ALTER changes a view's key, and a restart changes it back.
+  const mayBeAltered = isBefore26_12(server) && view.modifiedAt >= server.startedAt - 2;
+  const key = mayBeAltered ? shortHash([view.createQuery, view.modifiedAt], 4) : '';
+  return [shortHash([view.name], 6), key, tableKey(view.target)];
+}
+
+export async function takeFingerprint(clickhouse: ClickHouse, graph: Graph): Promise<Fingerprint> {
+  const counters = await readPartCounters(clickhouse, graph.tables);
+  return {
+    views: graph.views.map((view) => edgeOf(view, graph.server)),
+    parts: Object.fromEntries(Array.from(counters, ([table, count]) => [tableKey(table), count])),
+    time: Date.now(),
+  };
+}
+
+export function doubtfulResend(block: string, code: string, reason: string): Fault {
+  return new Fault(
+    'judgement',
+    code,
+    `The block ${block} may be partly written, and sending it again could count rows twice: ${reason}.`,
+    'Look at the tables, then run `viewgate resume --resend` to send it anyway, or `viewgate resume --skip` to go on without it.',
+  );
+}
+
+/** Throws unless the tokens of what was sent under `before` would still be recognised. */
+export function requireExactResend(
+  block: string,
+  graph: Graph,
+  before: Fingerprint,
+  now: Fingerprint,
+  known: readonly string[],
+): void {
+  const current = new Set(now.views.map(String));
+  const earlier = new Set(before.views.map(String));
+  const orphanedTargets = before.views.filter((edge) => !current.has(String(edge))).map(([, , target]) => target);
+  for (const view of graph.views) {
+    const isSame = earlier.has(String(edgeOf(view, graph.server)));
+    if (isSame || !orphanedTargets.includes(tableKey(view.target)) || known.includes(facts.broken(view.name))) continue;
+    const reason = `the view ${view.name} was renamed or replaced (or, before ClickHouse 26.12, altered or reloaded), so ${view.target.name} would take it as new`;
+    throw doubtfulResend(block, 'view-changed', reason);
+  }
+
+  for (const table of graph.tables) {
+    const window = windowOf(table, graph.server);
+    const written = (now.parts[tableKey(table)] ?? 0) - (before.parts[tableKey(table)] ?? Number.POSITIVE_INFINITY);
+    const isExpired = written > 0 && now.time - before.time > window.seconds * 1000;
+    if (written <= window.parts && !isExpired) continue;
+    const reason = `${table.name} has taken up to ${written} parts since ${new Date(before.time).toISOString()}, and may have forgotten its token`;
+    throw doubtfulResend(block, 'window-passed', reason);
+  }
+}

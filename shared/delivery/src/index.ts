@@ -1,0 +1,12 @@
+export * from './checkpoint.ts';
+export { deliver, firstProgress } from './deliver.ts';
+export { doubtfulResend } from './fingerprint.ts';
+export { runsViewsInParallel } from './insert-settings.ts';
+export type { Journal, Progress, RecordMiss } from './journal.ts';
+export { writeLetters } from './letter-writer.ts';
+export { type Parcel, parcelOf } from './parcel.ts';
+export * from './pipeline.ts';
+export * from './replay/discard.ts';
+export * from './replay/dry-run.ts';
+export type { Mends } from './replay/prepare-letters.ts';
+export { emptySummary, type ReplayContext, type ReplayOptions, type ReplaySummary, replay } from './replay/replay.ts';

@@ -1,0 +1,25 @@
+import { type Graph, isBefore26_12, type Settings, windowOf } from '@viewgate/clickhouse';
+import { PINNED_SETTINGS, type StreamConfig } from '@viewgate/core';
+
+export function runsViewsInParallel(stream: StreamConfig, graph: Graph): boolean {
+  const wanted = stream.tables[graph.root.name]?.parallel_view_processing ?? stream.parallel_view_processing;
+  return wanted === 'auto' ? [graph, ...graph.views].some(({ children }) => children.length > 1) : wanted;
+}
+
+/** For real inserts and for probes alike, so that a view behaves the same in both. */
+export function insertSettings(stream: StreamConfig, graph: Graph): Settings {
+  const { server } = graph;
+  const given = Object.entries({ ...stream.settings, ...stream.tables[graph.root.name]?.settings });
+  const isParallel = runsViewsInParallel(stream, graph);
+  const windows = graph.tables.map((table) => windowOf(table, server).parts).filter((parts) => parts > 0);
+  return {
+    parallel_view_processing: Number(isParallel),
+    // A view that waits on a dictionary or a remote table takes a thread without using a core.
+    ...(isParallel && { max_threads: Math.max(server.maxThreads, Math.min(graph.views.length, 16)) }),
+    ...(!isParallel && isBefore26_12(server) && { max_threads: 1 }),
+    ...Object.fromEntries(given.map(([name, value]) => [name, typeof value === 'boolean' ? Number(value) : value])),
+    ...Object.fromEntries(Object.entries(PINNED_SETTINGS).filter(([name]) => server.settings.includes(name))),
+    // Cutting a block by partition would write the same parts. The real limit is how many a table remembers.
+    max_partitions_per_insert_block: Math.min(...windows, 10_000),
+  };
+}

@@ -1,0 +1,71 @@
+import { type ClickHouse, type Graph, GraphReader, obstaclesOf, shapeOf } from '@viewgate/clickhouse';
+import { createDecoder, type Decoder } from '@viewgate/columns';
+import { type Config, Fault, type Report, type StreamConfig, suggest, tablesOf } from '@viewgate/core';
+import { GraphChanges } from './graph-changes.ts';
+import { Suspicions } from './isolate/suspicions.ts';
+
+/** A stream's tables and views at one moment. */
+export interface Layout {
+  readonly graphs: ReadonlyMap<string, Graph>;
+  /** The same object for as long as no table's columns change. */
+  readonly decoder: Decoder;
+}
+
+/** What delivery knows about one stream from block to block. */
+export class Pipeline {
+  readonly suspicions = new Suspicions();
+  private readonly readers: readonly GraphReader[];
+  private readonly changes = new GraphChanges();
+  private decoding?: { readonly shapes: string; readonly decoder: Decoder };
+
+  constructor(
+    readonly config: Config,
+    readonly stream: StreamConfig,
+    readonly clickhouse: ClickHouse,
+    readonly report: Report,
+  ) {
+    this.readers = tablesOf(stream).map((table) => new GraphReader(table));
+  }
+
+  /** Asks the server, and throws a set-up fault if the stream could not keep its promise there. */
+  async readLayout(signal?: AbortSignal): Promise<Layout> {
+    const graphs = await Promise.all(this.readers.map((reader) => reader.read(this.clickhouse.with({}, signal))));
+    for (const change of graphs.flatMap((graph) => this.changes.since(graph, Date.now()))) this.report(change);
+    requireDeduplication(this.stream, graphs);
+    requireNamedViews(this.stream, graphs, this.changes.everSeen);
+
+    const tables = graphs.map(shapeOf);
+    const shapes = JSON.stringify(tables);
+    if (this.decoding?.shapes !== shapes) {
+      const { stream, config } = this;
+      const decoder = await createDecoder({
+        config: stream,
+        table: stream.table,
+        tables,
+        registry: config.schema_registry,
+      });
+      this.decoding = { shapes, decoder };
+    }
+    return { graphs: new Map(graphs.map((graph) => [graph.root.name, graph])), decoder: this.decoding.decoder };
+  }
+}
+
+function requireDeduplication(stream: StreamConfig, graphs: readonly Graph[]): void {
+  const obstacles = stream.delivery === 'exactly_once' ? graphs.flatMap(obstaclesOf) : [];
+  const [first] = obstacles;
+  if (!first) return;
+  const distinct = (texts: string[]): string[] => [...new Set(texts)];
+  const statements = distinct(obstacles.flatMap(({ fix, isStatement }) => (isStatement ? `${fix};` : [])));
+  const advice = distinct(obstacles.flatMap(({ fix, isStatement }) => (isStatement ? [] : fix)));
+  if (statements.length > 0) advice.push(`Run \`viewgate prepare\`, which applies: ${statements.join(' ')}`);
+  throw new Fault('setup', first.rule, distinct(obstacles.map(({ message }) => message)).join(' '), advice.join(' '));
+}
+
+/** A policy on a misspelt name would leave the real view without it. A view that is dropped while we run is another matter. */
+function requireNamedViews(stream: StreamConfig, graphs: readonly Graph[], everSeen: ReadonlySet<string>): void {
+  const unknown = Object.entries(stream.views).find(([name, { on_error }]) => on_error && !everSeen.has(name));
+  if (!unknown) return;
+  const views = graphs.flatMap((graph) => graph.views.map(({ name }) => name));
+  const message = `The config sets a policy for ${unknown[0]}, which is not a view below this stream's tables${suggest(unknown[0], views)}`;
+  throw new Fault('setup', 'view-unknown', message, `Create the view, or correct streams.${stream.name}.views.`);
+}

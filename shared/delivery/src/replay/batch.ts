@@ -1,0 +1,115 @@
+import { findPath, type Graph, namesOf, pathsBelow, shapeOf } from '@viewgate/clickhouse';
+import { createDecoder, type Decoder } from '@viewgate/columns';
+import { type DecodedBlock, type Rejection, viewRecord } from '@viewgate/core';
+import { letterFromJson, type StoredLetter } from '@viewgate/letters';
+import { covers } from '../omissions.ts';
+import { type Parcel, parcelOf } from '../parcel.ts';
+import type { Layout, Pipeline } from '../pipeline.ts';
+import { keepRows } from '../row-lists.ts';
+
+/** Where letters go back in: the stream's tables, or one view of one table. */
+export interface Entry {
+  readonly table?: string;
+  readonly path: readonly string[];
+}
+
+/** Letters that are replayed together, under one token. */
+export interface Batch {
+  readonly entry: Entry;
+  readonly letters: StoredLetter[];
+}
+
+const MOST_LETTERS = 50_000;
+const MOST_BYTES = 24 << 20;
+
+/** Undefined if the letter's view is gone, or has moved so that it is not clear which way the row should take. */
+export function entryOf(letter: StoredLetter, { graphs }: Layout): Entry | undefined {
+  if (letter.stage !== 'view') return { path: [] };
+  const graph = graphs.get(letter.table ?? '');
+  if (!graph || findPath(graph, letter.path)) return graph && { table: letter.table, path: letter.path };
+  const [only, other] = pathsBelow(graph).filter((path) => path.at(-1)?.name === letter.view);
+  return only && !other ? { table: letter.table, path: namesOf(only) } : undefined;
+}
+
+/** Groups letters by entry, holding a bounded number of them over all groups. */
+export async function* batchesOf(
+  pages: AsyncIterable<StoredLetter[]>,
+  place: (letter: StoredLetter) => Entry | undefined,
+  mostLetters: number = MOST_LETTERS,
+): AsyncGenerator<Batch> {
+  const batches = new Map<string, Batch>();
+  let [count, bytes] = [0, 0];
+  for await (const page of pages) {
+    for (const letter of page) {
+      const entry = place(letter);
+      if (!entry) continue;
+      const key = `${entry.table}\0${entry.path}`;
+      if (!batches.has(key)) batches.set(key, { entry, letters: [] });
+      batches.get(key)?.letters.push(letter);
+      bytes += (letter.value?.length ?? 0) + (letter.key?.length ?? 0) + letter.error.message.length;
+      if (++count < Math.min(mostLetters, MOST_LETTERS) && bytes < MOST_BYTES) continue;
+      yield* batches.values();
+      batches.clear();
+      [count, bytes] = [0, 0];
+    }
+  }
+  yield* batches.values();
+}
+
+/** A view's letter goes to the table that it went to before, whatever the routes say now. */
+function decoderFor({ stream, config }: Pipeline, graph: Graph): Promise<Decoder> {
+  const columns = Object.entries(stream.columns).filter(([name]) =>
+    graph.root.columns.some((column) => column.name === name),
+  );
+  return createDecoder({
+    config: { ...stream, routes: [], columns: Object.fromEntries(columns) },
+    table: graph.root.name,
+    tables: [shapeOf(graph)],
+    registry: config.schema_registry,
+  });
+}
+
+/** Decodes the letters' messages as they are today, and keeps just the items that each letter is about. */
+export async function decodeBatch(
+  block: string,
+  { entry, letters }: Batch,
+  pipeline: Pipeline,
+  layout: Layout,
+): Promise<{ parcel: Parcel; decoded: DecodedBlock }> {
+  const graph = entry.table === undefined ? undefined : layout.graphs.get(entry.table);
+  const decoder = graph && pipeline.stream.routes.length > 0 ? await decoderFor(pipeline, graph) : layout.decoder;
+  const builder = decoder.newBlock();
+  for (const stored of letters) {
+    const { record, mended, time } = letterFromJson(stored);
+    const view = viewRecord(mended ? { ...record, value: mended } : record);
+    builder.clock = time;
+    while (!builder.append(view)) await decoder.loadSchema(view);
+  }
+  const decoded = builder.finish();
+  const whole = parcelOf(block, decoded);
+
+  const found = new Uint32Array(letters.length);
+  const isMeant = (record: number, item: number | undefined): boolean => {
+    if (item !== undefined && !covers(letters[record]!, item)) return false;
+    found[record] = item === undefined ? Number.MAX_SAFE_INTEGER : found[record]! + 1;
+    return true;
+  };
+  let tables = whole.tables.map(({ rows, list }) => ({
+    rows,
+    list: keepRows(list, (row) => isMeant(rows.recordOf(row), rows.itemOf(row))),
+  }));
+  const rejections = whole.rejections.filter(({ record, item }) => isMeant(record, item));
+
+  // Closing a letter whose items are not all there would lose rows in silence.
+  const isShort = (record: number): boolean => found[record]! < (letters[record]!.items?.length ?? 1);
+  const short = letters.flatMap((_, record): Rejection | [] =>
+    isShort(record) ? { record, item: undefined, table: undefined, column: undefined, message: NO_ROW } : [],
+  );
+  if (short.length > 0)
+    tables = tables.map(({ rows, list }) => ({ rows, list: keepRows(list, (row) => !isShort(rows.recordOf(row))) }));
+  const all = [...short, ...rejections].sort((a, b) => a.record - b.record);
+  return { parcel: { block, entry: entry.path, isReplay: true, tables, rejections: all }, decoded };
+}
+
+const NO_ROW =
+  'The message no longer gives the rows that this letter is about: an edit removed an item, or the config now drops it. Mend or discard the letter.';

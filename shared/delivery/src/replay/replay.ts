@@ -1,0 +1,203 @@
+import { backoffMs, Fault, newBlockId, pause } from '@viewgate/core';
+import type { KafkaClient } from '@viewgate/kafka';
+import { type LetterFilter, type LetterStore, Notes, type StoredLetter } from '@viewgate/letters';
+import { deliver, firstProgress } from '../deliver.ts';
+import type { Pipeline } from '../pipeline.ts';
+import { type Batch, batchesOf, decodeBatch, type Entry, entryOf } from './batch.ts';
+import { withLetterLock } from './lock.ts';
+import { type Mends, mendLetters, unpackBatches } from './prepare-letters.ts';
+import {
+  intentNote,
+  progressNote,
+  type ReplayIntent,
+  ReplayJournal,
+  type ReplayLog,
+  type ReplayProgress,
+} from './replay-journal.ts';
+import { settledLetters } from './settled-letters.ts';
+
+export interface ReplayContext {
+  readonly kafka: KafkaClient;
+  readonly store: LetterStore;
+  readonly pipeline: Pipeline;
+}
+
+export interface ReplayOptions {
+  readonly filter: LetterFilter;
+  readonly mends?: Mends;
+  readonly lettersPerSecond?: number;
+  /** Finish an interrupted replay even where that is not provably exact. */
+  readonly resend?: boolean;
+  /** Stops between batches. */
+  readonly signal?: AbortSignal;
+  onProgress?(summary: Readonly<ReplaySummary>): void;
+}
+
+export interface ReplaySummary {
+  replayed: number;
+  /** Still open, with the new error. */
+  failed: number;
+  /** Written for views further down. */
+  newLetters: number;
+  /** Left alone because their block is still being delivered. */
+  unsettled: number;
+  /** Left alone because their view no longer exists. */
+  orphaned: number;
+}
+
+export function emptySummary(): ReplaySummary {
+  return { replayed: 0, failed: 0, newLetters: 0, unsettled: 0, orphaned: 0 };
+}
+
+/** About a minute of backing off. After that the intent stays open, and the next replay finishes it. */
+const MOST_RETRIES = 16;
+
+/** Each batch's letters and token are stored before its insert, so twice, twice at once or after a crash, a row counts once. */
+export function replay(context: ReplayContext, options: ReplayOptions): Promise<ReplaySummary> {
+  const { kafka, store, pipeline } = context;
+  const { stream, config, report } = pipeline;
+  return withLetterLock(kafka, config, stream, async (lock) => {
+    const log: ReplayLog = { stream: stream.name, store, notes: new Notes(store.topic), lock, report };
+    const summary = emptySummary();
+    await finishOpenReplay(pipeline, log, summary, options.resend);
+    if (options.mends) await mendLetters(context, options.mends);
+
+    const started = performance.now();
+    let taken = 0;
+    for await (const batch of replayBatches(context, options, summary, true)) {
+      await pause(
+        started + (1000 * taken) / (options.lettersPerSecond ?? Number.POSITIVE_INFINITY) - performance.now(),
+        options.signal,
+      );
+      if (options.signal?.aborted) break;
+      taken += batch.letters.length;
+      await replayBatch(pipeline, log, batch, summary);
+      options.onProgress?.(summary);
+    }
+    return summary;
+  });
+}
+
+/** The letters that a replay takes. Those that hold a whole record batch become one letter a record first, if allowed. */
+export async function* replayBatches(
+  context: ReplayContext,
+  { filter, lettersPerSecond }: ReplayOptions,
+  summary: ReplaySummary,
+  mayUnpack: boolean,
+): AsyncGenerator<Batch> {
+  const { pipeline } = context;
+  const layout = await pipeline.readLayout();
+  const packed: StoredLetter[] = [];
+  const place = (letter: StoredLetter): Entry | undefined => {
+    if (letter.batch) {
+      packed.push(letter);
+      return undefined;
+    }
+    const entry = entryOf(letter, layout);
+    if (!entry) summary.orphaned++;
+    return entry;
+  };
+  const pages = (wanted: LetterFilter): AsyncIterable<StoredLetter[]> =>
+    settledLetters({ ...context, stream: pipeline.stream }, wanted, () => summary.unsettled++);
+
+  yield* batchesOf(pages(filter), place, lettersPerSecond);
+  const { ids, unreadable } = mayUnpack
+    ? await unpackBatches(context, packed)
+    : { ids: new Set<string>(), unreadable: packed.length };
+  summary.failed += unreadable;
+  if (ids.size > 0) yield* batchesOf(pages({ ids }), place, lettersPerSecond);
+}
+
+/** Seal, deliver, close. `open` is the journal of a batch that an earlier process sealed. */
+async function replayBatch(
+  pipeline: Pipeline,
+  log: ReplayLog,
+  batch: Batch,
+  summary: ReplaySummary,
+  open?: { readonly block: string; readonly journal: ReplayJournal; readonly isDelivered: boolean },
+): Promise<void> {
+  const block = open?.block ?? newBlockId();
+  const letters = batch.letters.length;
+  let journal = open?.journal;
+  if (open?.isDelivered) await journal?.recall();
+
+  for (let failures = 0; !open?.isDelivered; failures++) {
+    const layout = await pipeline.readLayout();
+    const { parcel, decoded } = await decodeBatch(block, batch, pipeline, layout);
+    try {
+      const isRepeat = journal !== undefined;
+      journal ??= await seal(log, block, batch, await firstProgress({ pipeline, layout, parcel }));
+      await deliver({ pipeline, layout, parcel, journal, isRepeat });
+      await journal.save(journal.progress, true);
+      log.report({ event: 'replay-delivered', block, letters });
+      break;
+    } catch (error) {
+      const mayPass = error instanceof Fault && error.kind === 'passing' && error.code !== 'fenced';
+      if (!mayPass || failures === MOST_RETRIES) throw error;
+      await pause(backoffMs(failures));
+    } finally {
+      decoded.release();
+    }
+  }
+
+  const replayed = batch.letters.filter((_, record) => !journal?.failedAgain.has(record));
+  await log.store.close(replayed, 'replayed');
+  log.report({ event: 'replay-closed', block, letters });
+  await log.lock.confirm();
+  await log.notes.remove(intentNote(log.stream), progressNote(log.stream));
+  summary.replayed += replayed.length;
+  summary.failed += letters - replayed.length;
+  summary.newLetters += journal?.newLetters.size ?? 0;
+}
+
+async function seal(
+  log: ReplayLog,
+  block: string,
+  batch: Batch,
+  progress: ReplayProgress['progress'],
+): Promise<ReplayJournal> {
+  const intent: ReplayIntent = {
+    block,
+    time: Date.now(),
+    entry: batch.entry,
+    ids: batch.letters.map(({ id }) => id),
+    items: batch.letters.map(({ items }) => items ?? null),
+  };
+  const journal = new ReplayJournal(log, intent, batch, progress);
+  // The intent comes last, so that one that is found always has its progress.
+  await journal.save(progress);
+  await log.notes.put(intentNote(log.stream), intent);
+  log.report({ event: 'replay-sealed', block, letters: intent.ids.length });
+  return journal;
+}
+
+export async function readOpenReplay(
+  notes: Notes,
+  stream: string,
+): Promise<(ReplayIntent & ReplayProgress) | undefined> {
+  const found = await notes.read<ReplayIntent & ReplayProgress>(`replay:${stream}:`);
+  const intent = found.get(intentNote(stream));
+  return intent && { ...intent, ...found.get(progressNote(stream)) };
+}
+
+async function finishOpenReplay(
+  pipeline: Pipeline,
+  log: ReplayLog,
+  summary: ReplaySummary,
+  resend = false,
+): Promise<void> {
+  const open = await readOpenReplay(log.notes, log.stream);
+  if (!open) return;
+  const items = new Map(open.ids.map((id, index) => [id, open.items[index]]));
+  const found = new Map<string, StoredLetter>();
+  for await (const page of log.store.open({ ids: (id) => items.has(id) })) {
+    for (const letter of page) found.set(letter.id, { ...letter, items: items.get(letter.id)?.slice() });
+  }
+  const batch = { entry: open.entry, letters: open.ids.flatMap((id) => found.get(id) ?? []) };
+  const journal = new ReplayJournal(log, open, batch, { ...open.progress, forced: open.progress.forced || resend });
+  await replayBatch(pipeline, log, batch, summary, {
+    block: open.block,
+    journal,
+    isDelivered: open.isDelivered ?? false,
+  });
+}

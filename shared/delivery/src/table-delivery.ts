@@ -1,0 +1,102 @@
+import {
+  type ClickHouse,
+  findPath,
+  type Graph,
+  isFragile,
+  namesOf,
+  obstaclesOf,
+  pathsBelow,
+  type ViewPath,
+} from '@viewgate/clickhouse';
+import { Fault, policyOf, type RowList, type ViewPolicy } from '@viewgate/core';
+import { Inlet } from './inlet.ts';
+import { insertSettings } from './insert-settings.ts';
+import { TraitIndex } from './isolate/traits.ts';
+import type { Journal, RecordMiss } from './journal.ts';
+import { Omissions } from './omissions.ts';
+import type { Parcel } from './parcel.ts';
+import type { Layout, Pipeline } from './pipeline.ts';
+
+/** One try at delivering a parcel. */
+export interface Attempt {
+  readonly pipeline: Pipeline;
+  readonly layout: Layout;
+  readonly parcel: Parcel;
+  readonly journal: Journal;
+  /** Whether an earlier try, by any process, may have sent something. */
+  readonly isRepeat: boolean;
+  readonly signal?: AbortSignal;
+}
+
+/** Everything that the steps of delivering one table's rows share. */
+export class TableDelivery {
+  readonly pipeline: Pipeline;
+  readonly journal: Journal;
+  readonly block: string;
+  readonly graph: Graph;
+  readonly entry: ViewPath;
+  readonly clickhouse: ClickHouse;
+  readonly inlet: Inlet;
+  readonly omissions: Omissions;
+  readonly traitIndex: TraitIndex;
+  private readonly list: RowList;
+
+  constructor(
+    readonly attempt: Attempt,
+    { rows, list }: Parcel['tables'][number],
+    recalled: ReadonlyMap<number, readonly RecordMiss[]> = new Map(),
+  ) {
+    const { pipeline, layout, parcel, journal, signal } = attempt;
+    const graph = layout.graphs.get(rows.table)!;
+    const entry = findPath(graph, parcel.entry);
+    if (!entry)
+      throw new Fault('setup', 'view-missing', `The view ${parcel.entry.at(-1)} is gone.`, 'Create it again.');
+    this.pipeline = pipeline;
+    this.journal = journal;
+    this.block = parcel.block;
+    this.graph = graph;
+    this.entry = entry;
+    this.list = list;
+    this.clickhouse = pipeline.clickhouse.with({}, signal);
+    this.inlet = new Inlet({
+      clickhouse: this.clickhouse.with(insertSettings(pipeline.stream, graph)),
+      graph,
+      entry,
+      rows,
+      block: parcel.block,
+      report: pipeline.report,
+      confirm: () => journal.confirm(),
+    });
+    this.omissions = new Omissions(rows, journal, recalled);
+    this.traitIndex = new TraitIndex(rows);
+  }
+
+  get table(): string {
+    return this.graph.root.name;
+  }
+
+  /** False only under `delivery: at_least_once`. */
+  get canResend(): boolean {
+    return this.pipeline.stream.delivery === 'exactly_once' || obstaclesOf(this.graph).length === 0;
+  }
+
+  rowsFor(path: ViewPath = []): RowList {
+    return this.omissions.reaching(this.list, namesOf(path));
+  }
+
+  policyAt(path: ViewPath): ViewPolicy {
+    const policy = policyOf(this.pipeline.stream, this.table, path.at(-1)?.name ?? '');
+    if (!this.attempt.parcel.isReplay || policy === 'dead_letter' || policy === 'ignore') return policy;
+    // A replay has no stream to halt, and a row that is replayed into a view is in the table already.
+    return this.entry.length > 0 ? 'dead_letter' : 'reject_row';
+  }
+
+  /** The paths that must be probed before anything is written, or undefined if the block can be sent unseen. */
+  screenedPaths(): ViewPath[] | undefined {
+    const paths = pathsBelow(this.graph, this.entry);
+    const strict = paths.filter((path) => ['halt', 'reject_row'].includes(this.policyAt(path)));
+    // When an engine throws, the views may have the block already.
+    const entryTable = this.entry.at(-1)?.target ?? this.graph.root;
+    return strict.length > 0 || (paths.length > 0 && isFragile(entryTable)) ? strict : undefined;
+  }
+}
