@@ -1,0 +1,179 @@
+import type { BlockBuilder, Decoder } from '@viewgate/columns';
+import {
+  type DecodedBlock,
+  newBlockId,
+  type Position,
+  partitionKey,
+  type RecordBatch,
+  type RecordCursor,
+  type Rejection,
+} from '@viewgate/core';
+import { type Parcel, parcelOf } from '@viewgate/delivery';
+import type { BlockRange } from './checkpoints.ts';
+
+/** A batch that is being read, perhaps into more than one block. */
+export interface Feed {
+  readonly batch: RecordBatch;
+  readonly cursor: ReturnType<RecordBatch['open']>;
+  /** The cursor stands on a record that no block has taken yet. */
+  hasRecord: boolean;
+}
+
+export interface Limits {
+  readonly rows: number;
+  readonly bytes: number;
+  /** Records before this offset are passed over, and those from `end` on are left. */
+  readonly start: number;
+  readonly end: number;
+}
+
+/** A run of one batch's records in a block. */
+export interface Segment {
+  readonly batch: RecordBatch;
+  readonly firstOffset: number;
+  readonly firstRecord: number;
+  readonly count: number;
+}
+
+/** A batch that cannot be opened is one letter, numbered apart from the records that the decoder saw. */
+export const FIRST_UNREADABLE = 2 ** 30;
+/** About what a segment and its batch cost besides their bytes. */
+const SEGMENT_OVERHEAD = 300;
+const BYTES_BETWEEN_CHECKS = 1 << 16;
+
+export function openFeed(batch: RecordBatch): Feed {
+  return { batch, cursor: batch.open(), hasRecord: false };
+}
+
+/** Records from any partitions on their way into one insert. It keeps their batches, to decode again or to write letters. */
+export class Block {
+  readonly segments: Segment[] = [];
+  readonly unreadable: { readonly batch: RecordBatch; readonly reason: string }[] = [];
+  /** How many the decoder has seen. */
+  records = 0;
+  private readonly rangesByKey = new Map<string, { -readonly [Key in keyof BlockRange]: BlockRange[Key] }>();
+  private readonly builder: BlockBuilder;
+  private storedBytes = 0;
+  private finished?: { readonly decoded: DecodedBlock; readonly parcel: Parcel };
+
+  constructor(
+    readonly decoder: Decoder,
+    readonly id: string = newBlockId(),
+    readonly time: number = Date.now(),
+  ) {
+    this.builder = decoder.newBlock();
+    this.builder.clock = time;
+  }
+
+  get ranges(): BlockRange[] {
+    return [...this.rangesByKey.values()];
+  }
+
+  get bytes(): number {
+    return this.storedBytes + this.builder.bytes;
+  }
+
+  isFull({ rows, bytes }: Pick<Limits, 'rows' | 'bytes'>): boolean {
+    return this.records >= rows || this.builder.rows >= rows || (this.records > 0 && this.bytes >= bytes);
+  }
+
+  /** The hot loop. After `schema`, load the cursor's schema and call it again. */
+  take(feed: Feed, limits: Limits): 'done' | 'full' | 'schema' {
+    const { batch, cursor } = feed;
+    if ('unreadable' in cursor) {
+      this.unreadable.push({ batch, reason: cursor.unreadable });
+      this.storedBytes += batch.stored.length;
+      this.cover(batch, batch.firstOffset, batch.nextOffset, 1);
+      return 'done';
+    }
+    const { builder } = this;
+    const mostRecords = limits.rows - this.records;
+    let outcome: 'done' | 'full' | 'schema' = 'done';
+    let firstOffset = -1;
+    let count = 0;
+    let unchecked = 0;
+    for (let hasRecord = feed.hasRecord || cursor.next(); hasRecord; hasRecord = cursor.next()) {
+      if (cursor.offset < limits.start) continue;
+      if (cursor.offset >= limits.end) break;
+      if (count >= mostRecords || builder.rows >= limits.rows) outcome = 'full';
+      else if (unchecked > BYTES_BETWEEN_CHECKS) {
+        unchecked = 0;
+        if (this.bytes >= limits.bytes) outcome = 'full';
+      }
+      if (outcome === 'done' && !builder.append(cursor)) outcome = 'schema';
+      if (outcome !== 'done') break;
+      if (count++ === 0) firstOffset = cursor.offset;
+      unchecked += cursor.valueEnd - cursor.valueStart;
+    }
+    feed.hasRecord = outcome !== 'done';
+    if (count > 0) {
+      this.segments.push({ batch, firstOffset, firstRecord: this.records, count });
+      this.records += count;
+      this.storedBytes += SEGMENT_OVERHEAD + batch.stored.length;
+      this.cover(batch, firstOffset, feed.hasRecord ? cursor.offset : Math.min(batch.nextOffset, limits.end), count);
+    }
+    return outcome;
+  }
+
+  /** Takes all of a batch that lies in a range. */
+  async takeRange(batch: RecordBatch, start: number, end: number): Promise<void> {
+    const feed = openFeed(batch);
+    const limits = { rows: Number.POSITIVE_INFINITY, bytes: Number.POSITIVE_INFINITY, start, end };
+    while (this.take(feed, limits) === 'schema') await this.decoder.loadSchema(feed.cursor as RecordCursor);
+  }
+
+  /** Moves a partition's end past offsets that hold no record. */
+  skipTo(position: Position): void {
+    this.cover(position, position.offset, position.offset, 0);
+  }
+
+  /** The same block as another decoder reads it. */
+  async decodedBy(decoder: Decoder): Promise<Block> {
+    if (decoder === this.decoder) return this;
+    const copy = new Block(decoder, this.id, this.time);
+    try {
+      const byBatch = new Map(this.segments.toReversed().map(({ batch, firstOffset }) => [batch, firstOffset]));
+      for (const batch of new Set(this.segments.map((segment) => segment.batch))) {
+        await copy.takeRange(batch, byBatch.get(batch) ?? 0, this.rangesByKey.get(partitionKey(batch))?.end ?? 0);
+      }
+    } catch (error) {
+      copy.release();
+      throw error;
+    }
+    copy.unreadable.push(...this.unreadable);
+    for (const [key, range] of this.rangesByKey) copy.rangesByKey.set(key, range);
+    this.release();
+    return copy;
+  }
+
+  finish(): { readonly decoded: DecodedBlock; readonly parcel: Parcel } {
+    if (!this.finished) {
+      const decoded = this.builder.finish();
+      const rejections = this.unreadable.map(
+        ({ reason }, index): Rejection => ({
+          record: FIRST_UNREADABLE + index,
+          item: undefined,
+          table: undefined,
+          column: undefined,
+          message: reason,
+        }),
+      );
+      this.finished = { decoded, parcel: parcelOf(this.id, decoded, rejections) };
+    }
+    return this.finished;
+  }
+
+  release(): void {
+    this.finish().decoded.release();
+  }
+
+  private cover({ topic, partition }: Position | RecordBatch, offset: number, end: number, records: number): void {
+    const key = partitionKey({ topic, partition });
+    const range = this.rangesByKey.get(key);
+    if (!range) this.rangesByKey.set(key, { topic, partition, offset, end, records });
+    else {
+      range.end = end;
+      range.records += records;
+    }
+  }
+}

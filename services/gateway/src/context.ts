@@ -1,0 +1,66 @@
+import { ClickHouse } from '@viewgate/clickhouse';
+import { type Config, type Logger, logEvent, type Report, type StreamConfig, type StreamEvent } from '@viewgate/core';
+import { Pipeline } from '@viewgate/delivery';
+import { createKafkaClient, type KafkaClient } from '@viewgate/kafka';
+import { DeadLetterTopic, LetterStore, Notes } from '@viewgate/letters';
+
+/** One stream with all that it talks to. */
+export interface StreamContext {
+  readonly config: Config;
+  readonly stream: StreamConfig;
+  readonly kafka: KafkaClient;
+  readonly clickhouse: ClickHouse;
+  readonly pipeline: Pipeline;
+  readonly store: LetterStore;
+  readonly notes: Notes;
+  readonly report: Report;
+}
+
+export type Listener = (stream: string, event: StreamEvent) => void;
+
+/** The clients of one process. Nothing connects before it is used. */
+export class Connections {
+  readonly kafka: KafkaClient;
+  readonly clickhouse: ClickHouse;
+  readonly streams: readonly StreamContext[];
+  private readonly listeners = new Set<Listener>();
+
+  constructor(
+    readonly config: Config,
+    readonly log: Logger,
+  ) {
+    const kafka = createKafkaClient({ brokers: config.kafka.brokers, clientId: 'viewgate', log });
+    const clickhouse = ClickHouse.connect(config.clickhouse);
+    this.kafka = kafka;
+    this.clickhouse = clickhouse;
+    this.streams = config.streams.map((stream) => {
+      const streamLog = log.child({ stream: stream.name });
+      const report: Report = (event) => {
+        logEvent(streamLog, event);
+        for (const listener of this.listeners) listener(stream.name, event);
+      };
+      const topic = new DeadLetterTopic(kafka, stream.dead_letter_topic);
+      const pipeline = new Pipeline(config, stream, clickhouse, report);
+      return {
+        config,
+        stream,
+        kafka,
+        clickhouse,
+        pipeline,
+        store: new LetterStore(topic),
+        notes: new Notes(topic),
+        report,
+      };
+    });
+  }
+
+  /** The listener runs at the very step that the event names. Returns a function that removes it. */
+  listen(listener: Listener): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.kafka.close(), this.clickhouse.close()]);
+  }
+}

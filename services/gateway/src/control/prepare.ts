@@ -1,0 +1,51 @@
+import { obstaclesOf, readGraph } from '@viewgate/clickhouse';
+import { Fault, tablesOf } from '@viewgate/core';
+import type { StreamContext } from '../context.ts';
+
+export interface Change {
+  /** The statement itself, or a sentence for a change to Kafka. */
+  readonly description: string;
+  apply(): Promise<void>;
+}
+
+export interface Preparation {
+  readonly changes: readonly Change[];
+  /** What only a person can mend. */
+  readonly problems: readonly { readonly message: string; readonly fix?: string }[];
+}
+
+/** What the streams need before they can keep the promise. It changes nothing by itself. */
+export async function planPreparation(contexts: readonly StreamContext[]): Promise<Preparation> {
+  const changes = new Map<string, Change>();
+  const problems = new Map<string, Preparation['problems'][number]>();
+  const plan = (description: string, apply: Change['apply']): void =>
+    void changes.set(description, { description, apply });
+
+  for (const { kafka, clickhouse, stream, store } of contexts) {
+    for (const topic of stream.topic ?? []) {
+      if (!(await kafka.describeTopic(topic))) plan(`Create the topic ${topic}`, () => kafka.createTopic(topic));
+    }
+    const { topic: letters } = store;
+    const wrong = (await letters.exists()) ? await letters.wrongConfig() : undefined;
+    if (!wrong) plan(`Create the dead-letter topic ${letters.name}`, () => letters.create());
+    for (const [key, value] of Object.entries(wrong ?? {})) {
+      plan(`Set ${key}=${value} on the topic ${letters.name}`, () =>
+        kafka.alterTopicConfig(letters.name, { [key]: value }),
+      );
+    }
+
+    for (const table of tablesOf(stream)) {
+      const graph = await readGraph(clickhouse, table).catch((error: unknown) => {
+        if (!(error instanceof Fault) || error.kind === 'passing') throw error;
+        problems.set(error.message, { message: error.message, fix: error.fix });
+      });
+      for (const { message, fix, isStatement } of graph && stream.delivery === 'exactly_once'
+        ? obstaclesOf(graph)
+        : []) {
+        if (isStatement) plan(fix, () => clickhouse.command(fix));
+        else problems.set(message, { message, fix });
+      }
+    }
+  }
+  return { changes: [...changes.values()], problems: [...problems.values()] };
+}

@@ -1,0 +1,53 @@
+import { backoffMs, Fault, messageOf, type Position, pause } from '@viewgate/core';
+import type { StreamContext } from './context.ts';
+import { type Health, Interrupted } from './health.ts';
+import { runLane } from './lane.ts';
+import { Membership } from './membership.ts';
+import { Term } from './term.ts';
+import { readTopics } from './topics.ts';
+
+export interface RunOptions {
+  readonly stopping: AbortSignal;
+
+  readonly flushAt?: readonly Position[];
+}
+
+/** Joins the group again and again until `stopping` aborts. It never throws, so that one stream cannot stop another. */
+export async function runStream(
+  context: StreamContext,
+  health: Health,
+  { stopping, flushAt }: RunOptions,
+): Promise<void> {
+  const membership = new Membership(context);
+  for (let failures = 0; !stopping.aborted; ) {
+    let term: Term | undefined;
+    try {
+      const topics = await readTopics(context);
+      const generation = await membership.join(topics, stopping);
+      health.clear('group');
+      context.report({ event: 'joined', partitions: generation.assigned.length });
+      term = new Term(context, health, generation, topics, stopping);
+      await runLane(term, flushAt);
+      failures = 0;
+    } catch (error) {
+      // Work that a rebalance cut short is no trouble, and neither is being fenced: the next generation reads the intents.
+      const isCutShort = error instanceof Interrupted || (error instanceof Fault && error.code === 'fenced');
+      if (!stopping.aborted && !isCutShort)
+        health.raise('group', error instanceof Fault ? error : internalError(error));
+      if (!(error instanceof Interrupted)) await pause(backoffMs(isCutShort ? 0 : failures++), stopping);
+    } finally {
+      term?.dispose();
+    }
+  }
+  await membership.leave().catch(() => undefined);
+}
+
+function internalError(error: unknown): Fault {
+  const detail = error instanceof Error ? error.stack : messageOf(error);
+  return new Fault(
+    'setup',
+    'internal-error',
+    `viewgate hit a bug: ${detail}`,
+    'Nothing is lost. Please report it with this message.',
+  );
+}
