@@ -4,7 +4,7 @@ name: viewgate
 services:
   kafka:
     image: apache/kafka:4.3.1
-    ports: ['127.0.0.1:${KAFKA_PORT:-9092}:9092']
+    ports: ["127.0.0.1:${KAFKA_PORT:-9092}:9092"]
     environment:
       KAFKA_NODE_ID: 0
       KAFKA_PROCESS_ROLES: broker,controller
@@ -28,7 +28,7 @@ services:
 
   keeper:
     image: clickhouse/clickhouse-keeper:${CLICKHOUSE_VERSION:-26.12}
-    volumes: ['./infra/stack/docker/keeper.xml:/etc/clickhouse-keeper/keeper_config.d/viewgate.xml:ro']
+    volumes: ["./infra/stack/docker/keeper.xml:/etc/clickhouse-keeper/keeper_config.d/viewgate.xml:ro"]
     healthcheck:
       test: clickhouse-keeper keeper-client --host 127.0.0.1 --port 9181 --query ruok
       interval: 2s
@@ -36,11 +36,11 @@ services:
 
   clickhouse:
     image: clickhouse/clickhouse-server:${CLICKHOUSE_VERSION:-26.12}
-    ports: ['127.0.0.1:${CLICKHOUSE_PORT:-8123}:8123']
+    ports: ["127.0.0.1:${CLICKHOUSE_PORT:-8123}:8123"]
     environment:
       # Without this, a default user with no password is refused from outside the container.
       CLICKHOUSE_SKIP_USER_SETUP: 1
-    volumes: ['./infra/stack/docker/clickhouse.xml:/etc/clickhouse-server/config.d/viewgate.xml:ro']
+    volumes: ["./infra/stack/docker/clickhouse.xml:/etc/clickhouse-server/config.d/viewgate.xml:ro"]
     ulimits:
       nofile: 262144
     depends_on:
@@ -53,7 +53,7 @@ services:
   # The Confluent API is under /apis/ccompat/v6.
   registry:
     image: apicurio/apicurio-registry-mem:2.3.1.Final
-    ports: ['127.0.0.1:${REGISTRY_PORT:-8081}:8080']
+    ports: ["127.0.0.1:${REGISTRY_PORT:-8081}:8080"]
     healthcheck:
       test: curl --fail --silent http://127.0.0.1:8080/health/ready
       interval: 2s

@@ -1,0 +1,43 @@
+import { once } from 'node:events';
+import { createInterface } from 'node:readline/promises';
+
+/** Control and direction characters in users' data would otherwise be commands to the terminal. */
+const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function print(...lines: string[]): void {
+  process.stdout.write(`${printable(lines.join('\n'))}\n`);
+}
+
+/** One value a line. It waits for a slow reader, so that a long listing does not pile up in memory. */
+export async function printJson(...values: unknown[]): Promise<void> {
+  await writeJsonLines(process.stdout, values);
+}
+
+export async function writeJsonLines(stream: NodeJS.WritableStream, values: readonly unknown[]): Promise<void> {
+  const text = values.map((value) => `${JSON.stringify(value)}\n`).join('');
+  if (!stream.write(stream === process.stdout && process.stdout.isTTY ? printable(text) : text))
+    await once(stream, 'drain');
+}
+
+/** On one line, and cut to a length. */
+export function excerpt(text: string, length: number): string {
+  const line = text.slice(0, length * 2).replace(/\s+/g, ' ');
+  return line.length > length || text.length > length * 2 ? `${line.slice(0, length)}…` : line;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** False when there is no terminal to ask at. */
+export async function confirm(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question(`${question} [y/N] `).catch(() => '');
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -1,0 +1,54 @@
+import { Command, Option } from 'commander';
+import manifest from '../../../package.json' with { type: 'json' };
+import { addDlqCommands } from './commands/dlq/index.ts';
+import { addCommand, jsonOption, streamOption } from './define.ts';
+
+export function createProgram(): Command {
+  const program = new Command('viewgate')
+    .description(manifest.description)
+    .version(manifest.version)
+    .addOption(new Option('-c, --config <file>', 'the config file').default('viewgate.yaml').env('VIEWGATE_CONFIG'))
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride();
+
+  addCommand(program, 'run', 'consume the streams, and serve HTTP', () => import('./commands/run.ts'), [
+    'run',
+    'run --until-caught-up -c etc/viewgate.yaml',
+  ]).option('--until-caught-up', 'exit 0 once the end offsets seen at start are committed, or 1 if a stream is held');
+
+  addCommand(program, 'prepare', 'show, then apply, what exactly-once needs', () => import('./commands/prepare.ts'), [
+    'prepare',
+    'prepare --yes',
+  ])
+    .option('-y, --yes', 'apply without asking')
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
+  addCommand(program, 'status', 'show lag and holds, with the reason', () => import('./commands/status.ts'), [
+    'status',
+    'status --stream requests --json',
+  ])
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
+  addCommand(program, 'pause', 'stop every member from reading, until resume', () => import('./commands/pause.ts'), [
+    'pause --stream requests',
+  ])
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
+  addCommand(
+    program,
+    'resume',
+    'end a pause, or release a hold that needs a person',
+    () => import('./commands/resume.ts'),
+    ['resume --stream requests', 'resume --stream requests --skip'],
+  )
+    .addOption(new Option('--resend', 'send what is in doubt again: rows may count twice').conflicts('skip'))
+    .option('--skip', 'go on without what is in doubt: rows may be missing')
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
+  addDlqCommands(program);
+  return program;
+}
