@@ -25,7 +25,7 @@ const runs = Object.entries(SCENARIOS)
   .map(([name, scenario]) => ({ name, scenario, rounds: [] as Round[] }));
 
 // An orderly exit, so that a command being measured is killed too.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 // Local processes, so that the machine's CPU time includes the servers'.
 const stack = await startStack({ docker: false }).catch((error) => program.error(messageOf(error)));
 const bench = new Bench(stack, rows, (step) => console.error(`… ${step}`));

@@ -38,7 +38,10 @@ export class Viewgate {
   /** Times a whole command, start-up included, and counts the lines of its output. */
   async command(args: readonly string[], onLog?: (line: string) => void): Promise<Measurement & { lines: number }> {
     const start = now();
-    const child = spawn(process.execPath, ['--import', USAGE_PROBE, COMMAND, '-c', this.configFile, ...args], {
+    const command = [process.execPath, '--import', USAGE_PROBE, COMMAND, '-c', this.configFile, ...args];
+    // A process inherits the memory peak of the one that forks it, so a small shell stands between.
+    const child = spawn('sh', ['-c', '"$@"; exit', 'sh', ...command], {
+      detached: true,
       stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     });
     const [, output, errors, probe] = child.stdio as unknown as [null, Readable, Readable, Readable];
@@ -47,7 +50,7 @@ export class Viewgate {
       onLog?.(line);
       if (log.push(line) > LOG_LINES_KEPT) log.shift();
     });
-    const kill = (): boolean => child.kill('SIGKILL');
+    const kill = (): boolean => process.kill(-Number(child.pid), 'SIGKILL');
     process.on('exit', kill);
     const [lines, report, [status]] = await Promise.all([countLines(output), text(probe), once(child, 'close')]);
     process.off('exit', kill);
