@@ -1,6 +1,7 @@
 import type { Type, types } from 'avsc';
 import { MemberNames } from '../binary/member-names.ts';
-import { Malformed, type Read, readDouble, readFloat, writeWhole } from '../binary/wire.ts';
+import { Malformed, type Read, writeWhole } from '../binary/wire.ts';
+import { viewOf } from '../storage/bytes.ts';
 import type { Writer } from '../values/writer.ts';
 import { logicalReader } from './logical-types.ts';
 import type { AvroSchema } from './schema.ts';
@@ -13,8 +14,8 @@ const PRIMITIVES: Readonly<Record<string, ReadAvro>> = {
   boolean: readBoolean,
   int: (wire, out) => out.integer(wire.int()),
   long: (wire, out) => writeWhole(out, wire.zigzag64()),
-  float: readFloat,
-  double: readDouble,
+  float: (wire, out) => out.float32(viewOf(wire.bytes).getFloat32(wire.take(4), true)),
+  double: (wire, out) => out.float(viewOf(wire.bytes).getFloat64(wire.take(8), true)),
   bytes: (wire, out) => out.bytes(wire.bytes, wire.sized(), wire.at),
   string: (wire, out) => out.text(wire.bytes, wire.sized(), wire.at),
 };

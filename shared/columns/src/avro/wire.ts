@@ -1,4 +1,4 @@
-import { Malformed, Wire } from '../binary/wire.ts';
+import { Malformed, unzigzag32, Wire } from '../binary/wire.ts';
 
 /** Nulls and empty records take no bytes, so a message's size does not bound their number. This does, on top of it. */
 const MAX_EMPTY_VALUES = 65_536;
@@ -14,7 +14,7 @@ export class AvroWire extends Wire {
   int(): number {
     const low = this.varint();
     if (this.high !== 0) throw new Malformed('an int, a length or an index has more than 32 bits');
-    return (low >>> 1) ^ -(low & 1);
+    return unzigzag32(low);
   }
 
   /** Moves past a string or bytes, and returns where its content starts. */

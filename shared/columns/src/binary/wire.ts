@@ -7,7 +7,7 @@ export class Malformed {
 }
 
 /** Reads the value at the wire's position into `out`, and moves past it. */
-export type Read<W extends Wire = Wire> = (wire: W, out: Writer) => void;
+export type Read<W extends Wire> = (wire: W, out: Writer) => void;
 
 const HIGH_WORD = 0x1_0000_0000;
 /** With a high word below this in size, a 64-bit integer is safe as a number. */
@@ -65,16 +65,8 @@ export class Wire {
     return this.restOfVarint(low);
   }
 
-  int64(): number | bigint {
-    const low = this.varint();
-    return signed64(low, this.high);
-  }
-
   zigzag64(): number | bigint {
-    const low = this.varint();
-    const sign = -(low & 1);
-    const { high } = this;
-    return high === 0 ? (low >>> 1) ^ sign : signed64(((low >>> 1) | (high << 31)) ^ sign, (high >>> 1) ^ sign);
+    return unzigzag64(this.varint(), this.high);
   }
 
   fixed32(): number {
@@ -102,19 +94,17 @@ export function signed64(low: number, high: number): number | bigint {
   return (BigInt(high) << 32n) + BigInt(low >>> 0);
 }
 
-export function unsigned64(low: number, high: number): number | bigint {
-  return high >= 0 ? signed64(low, high) : (BigInt(high >>> 0) << 32n) + BigInt(low >>> 0);
+export function unzigzag32(bits: number): number {
+  return (bits >>> 1) ^ -(bits & 1);
+}
+
+export function unzigzag64(low: number, high: number): number | bigint {
+  if (high === 0) return unzigzag32(low);
+  const sign = -(low & 1);
+  return signed64(((low >>> 1) | (high << 31)) ^ sign, (high >>> 1) ^ sign);
 }
 
 export function writeWhole(out: Writer, value: number | bigint): void {
   if (typeof value === 'number') out.integer(value);
   else out.bigint(value);
-}
-
-export function readFloat(wire: Wire, out: Writer): void {
-  out.float32(viewOf(wire.bytes).getFloat32(wire.take(4), true));
-}
-
-export function readDouble(wire: Wire, out: Writer): void {
-  out.float(viewOf(wire.bytes).getFloat64(wire.take(8), true));
 }

@@ -40,7 +40,8 @@ function itemOf(message: Message, scanner: Scanner, name: string): BinaryItem<Sc
     const frame = wire.pushFrame(message.layout);
     const isEmpty = wire.at === wire.end;
     // Foreign bytes often pass for unknown fields, and would become a row of zeros.
-    if (!wire.scan(message.layout, frame, wire.end) && !isEmpty) throw new Malformed('it has only unknown fields');
+    if (!wire.scan(message.layout, frame, wire.at, wire.end) && !isEmpty)
+      throw new Malformed('it has only unknown fields');
     message.write(wire, out, frame);
   }
   return new BinaryItem(scanner, read, name);

@@ -1,8 +1,7 @@
 import { Malformed } from '../binary/wire.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
-import { SCALARS, type Scalar } from './scalars.ts';
-import type { MessageLayout, Scanner } from './scanner.ts';
-import { SIZED } from './wire.ts';
+import type { Scalar } from './scalars.ts';
+import type { MessageLayout, Scanner, Visit } from './scanner.ts';
 
 /** Writes what a scan found: a field from its slot, or a message from its frame. */
 export type WriteFound = (wire: Scanner, out: Writer, word: number) => void;
@@ -15,17 +14,17 @@ export interface Message {
 
 const keyText = Buffer.alloc(20);
 
-export function scalarField({ read, absent }: Scalar, declaredDefault: string | undefined): WriteFound {
-  const writeAbsent = absent(declaredDefault);
-  return (wire, out, slot) => {
-    if (wire.seek(slot)) read(wire, out);
-    else writeAbsent(out);
+export function scalarField({ write, constant }: Scalar, declaredDefault: string | undefined): WriteFound {
+  const writeDefault = declaredDefault === undefined ? undefined : constant(declaredDefault);
+  return ({ words, bytes }, out, slot) => {
+    if (writeDefault !== undefined && words[slot] === 0) writeDefault(out);
+    else write(out, words[slot + 1]!, words[slot + 2]!, bytes);
   };
 }
 
 /** Several occurrences of one message are merged, by scanning them all into one frame. */
 export function messageField(message: Message): WriteFound {
-  const merge = (wire: Scanner, frame: number, tag: number): void => wire.scanEmbedded(message.layout, frame, tag);
+  const merge: Visit<number> = (wire, frame, _, start, end) => wire.scan(message.layout, frame, start, end);
   return (wire, out, slot) => {
     const frame = wire.pushFrame(message.layout);
     wire.forEach(slot, frame, merge);
@@ -34,31 +33,27 @@ export function messageField(message: Message): WriteFound {
   };
 }
 
-export function scalarListField({ read, wireType }: Scalar): WriteFound {
-  return listField((wire, elements, tag) => {
-    if (wireType === SIZED || (tag & 7) !== SIZED) {
-      read(wire, elements.element());
+export function scalarListField({ write, wireType }: Scalar): WriteFound {
+  return listField((wire, elements, tag, low, high) => {
+    if ((tag & 7) === wireType) {
+      write(elements.element(), low, high, wire.bytes);
       return;
     }
-    const start = wire.sized();
-    const end = wire.at;
-    for (wire.at = start; wire.at < end; ) read(wire, elements.element());
-    if (wire.at > end) throw new Malformed('a packed list ends in the middle of a value');
+    for (wire.at = low; wire.at < high; ) write(elements.element(), wire.value(wireType), wire.high, wire.bytes);
+    if (wire.at > high) throw new Malformed('a packed list ends in the middle of a value');
   });
 }
 
 export function messageListField(message: Message): WriteFound {
-  return listField((wire, elements, tag) => {
+  return listField((wire, elements, _, start, end) => {
     const frame = wire.pushFrame(message.layout);
-    wire.scanEmbedded(message.layout, frame, tag);
-    const next = wire.at;
+    wire.scan(message.layout, frame, start, end);
     message.write(wire, elements.element(), frame);
     wire.popFrame(frame);
-    wire.at = next;
   });
 }
 
-function listField(readOccurrence: (wire: Scanner, elements: Elements, tag: number) => void): WriteFound {
+function listField(readOccurrence: Visit<Elements>): WriteFound {
   return (wire, out, slot) => {
     wire.enter();
     const elements = out.beginArray();
@@ -69,26 +64,21 @@ function listField(readOccurrence: (wire: Scanner, elements: Elements, tag: numb
 }
 
 /** Each entry is a message with the key as field 1 and the value as field 2, either of which may be absent. */
-export function mapField(entry: MessageLayout, keyType: string, writeValue: WriteFound): WriteFound {
+export function mapField(entry: MessageLayout, keyOf: Scalar['key'], writeValue: WriteFound): WriteFound {
   const keySlot = entry.find(1)!.slot;
   const valueSlot = entry.find(2)!.slot;
-  const readKey = SCALARS[keyType]!.key;
-  const absentKey = Buffer.from(keyType === 'string' ? '' : keyType === 'bool' ? 'false' : '0');
 
-  function beginMember(wire: Scanner, members: Members, slot: number): Writer {
-    if (!wire.seek(slot)) return members.member(absentKey, 0, absentKey.length);
-    if (readKey === undefined) return members.member(wire.bytes, wire.sized(), wire.at);
-    return members.member(keyText, 0, keyText.write(String(readKey(wire)), 'latin1'));
-  }
-
-  function readEntry(wire: Scanner, members: Members, tag: number): void {
+  const readEntry: Visit<Members> = (wire, members, _, start, end) => {
     const frame = wire.pushFrame(entry);
-    wire.scanEmbedded(entry, frame, tag);
-    const next = wire.at;
-    writeValue(wire, beginMember(wire, members, frame + keySlot), frame + valueSlot);
+    wire.scan(entry, frame, start, end);
+    const low = wire.words[frame + keySlot + 1]!;
+    const high = wire.words[frame + keySlot + 2]!;
+    const out = keyOf
+      ? members.member(keyText, 0, keyText.write(String(keyOf(low, high)), 'latin1'))
+      : members.member(wire.bytes, low, high);
+    writeValue(wire, out, frame + valueSlot);
     wire.popFrame(frame);
-    wire.at = next;
-  }
+  };
 
   return (wire, out, slot) => {
     wire.enter();

@@ -11,7 +11,7 @@ import {
   type WriteFound,
 } from './fields.ts';
 import { enumScalar, SCALARS, type Scalar } from './scalars.ts';
-import { MessageLayout } from './scanner.ts';
+import { MessageLayout, SLOT_WORDS } from './scanner.ts';
 import { declaredDefault } from './schema.ts';
 import { type CompiledField, wellKnownWriter } from './well-known.ts';
 import { GROUP, SIZED } from './wire.ts';
@@ -40,9 +40,9 @@ export class ProtobufCompiler {
     const name = field.declaringField?.name ?? field.name;
     const entry = mapEntryOf(field);
     const value = this.valueTypeOf(entry?.value ?? field);
-    const scalar = entry === undefined && 'read' in value ? value : undefined;
+    const scalar = entry === undefined && 'wireType' in value ? value : undefined;
     const declared = declaredDefault(field);
-    const slot = layout.reserve(2);
+    const slot = layout.reserve(SLOT_WORDS);
     layout.add({
       name,
       number: field.id,
@@ -58,6 +58,7 @@ export class ProtobufCompiler {
       name,
       slot,
       whenAbsent: field.required ? 'malformed' : !single || hasDefault ? 'default' : 'missing',
+      writeScalar: single && declared === undefined ? scalar?.write : undefined,
       write: entry ? mapWriter(entry.keyType, value, name) : single ? singleWriter(value, declared) : listWriter(value),
     };
   }
@@ -79,11 +80,11 @@ function mapEntryOf(field: Field): { keyType: string; value: Field } | undefined
 }
 
 function singleWriter(value: ValueType, declared?: string): WriteFound {
-  return 'read' in value ? scalarField(value, declared) : messageField(value);
+  return 'wireType' in value ? scalarField(value, declared) : messageField(value);
 }
 
 function listWriter(value: ValueType): WriteFound {
-  return 'read' in value ? scalarListField(value) : messageListField(value);
+  return 'wireType' in value ? scalarListField(value) : messageListField(value);
 }
 
 function mapWriter(keyType: string, value: ValueType, name: string): WriteFound {
@@ -92,14 +93,14 @@ function mapWriter(keyType: string, value: ValueType, name: string): WriteFound 
     entry.add({
       name,
       number: index + 1,
-      wireType: 'read' in part ? part.wireType : SIZED,
+      wireType: 'wireType' in part ? part.wireType : SIZED,
       packable: false,
-      gathers: !('read' in part),
-      slot: entry.reserve(2),
+      gathers: !('wireType' in part),
+      slot: entry.reserve(SLOT_WORDS),
       oneofSlot: -1,
     });
   });
-  return mapField(entry, keyType, singleWriter(value));
+  return mapField(entry, SCALARS[keyType]!.key, singleWriter(value));
 }
 
 function objectWriter(fields: readonly CompiledField[]): WriteFound {
@@ -111,8 +112,11 @@ function objectWriter(fields: readonly CompiledField[]): WriteFound {
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index]!;
       const slot = frame + field.slot;
-      if (wire.words[slot] !== 0 || field.whenAbsent === 'default') field.write(wire, places[index]!.begin(), slot);
-      else if (field.whenAbsent === 'malformed') throw new Malformed(`the required field ${field.name} is absent`);
+      const { words } = wire;
+      if (words[slot] === 0 && field.whenAbsent !== 'default') {
+        if (field.whenAbsent === 'malformed') throw new Malformed(`the required field ${field.name} is absent`);
+      } else if (field.writeScalar === undefined) field.write(wire, places[index]!.begin(), slot);
+      else field.writeScalar(places[index]!.begin(), words[slot + 1]!, words[slot + 2]!, wire.bytes);
     }
     members.endObject();
     wire.leave();

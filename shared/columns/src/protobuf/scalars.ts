@@ -1,81 +1,87 @@
 import type { Enum } from 'protobufjs';
-import { type Read, readDouble, readFloat, signed64, unsigned64, writeWhole } from '../binary/wire.ts';
+import { signed64, unzigzag32, unzigzag64, writeWhole } from '../binary/wire.ts';
 import type { Writer } from '../values/writer.ts';
-import { FIXED_32, FIXED_64, type ProtobufWire, SIZED, VARINT } from './wire.ts';
+import { FIXED_32, FIXED_64, SIZED, VARINT } from './wire.ts';
+
+/** Writes a value from the two words that the wire gave for it. Two zeros are the zero of every type. */
+export type WriteScalar = (out: Writer, low: number, high: number, bytes: Buffer) => void;
 
 export interface Scalar {
   readonly wireType: number;
-  readonly read: Read<ProtobufWire>;
-  /** Makes the writing of an absent value: the default as the schema spells it, or with none, the type's zero. */
-  readonly absent: (declared: string | undefined) => (out: Writer) => void;
+  readonly write: WriteScalar;
+  /** Makes the writer of a default, from the schema's spelling of it. */
+  readonly constant: (text: string) => (out: Writer) => void;
   /** The value as a map's key, for the types that may be one and are not text already. */
-  readonly key?: (wire: ProtobufWire) => number | bigint | boolean;
+  readonly key?: (low: number, high: number) => number | bigint | boolean;
 }
 
-function whole(wireType: number, decode: (wire: ProtobufWire) => number | bigint, read: Read<ProtobufWire>): Scalar {
-  return { wireType, read, key: decode, absent: absentWhole };
+const bits = new DataView(new ArrayBuffer(8));
+
+const signed32 = (low: number): number => low;
+const unsigned32 = (low: number): number => low >>> 0;
+
+function unsigned64(low: number, high: number): number | bigint {
+  return high >= 0 ? signed64(low, high) : BigInt.asUintN(64, BigInt(signed64(low, high)));
 }
 
-function absentWhole(declared = '0'): (out: Writer) => void {
-  const exact = declared.startsWith('-') ? -BigInt(declared.slice(1)) : BigInt(declared);
+function floatBits(low: number, high: number): DataView {
+  bits.setInt32(0, low, true);
+  bits.setInt32(4, high, true);
+  return bits;
+}
+
+function wholeConstant(text: string): (out: Writer) => void {
+  const exact = text.startsWith('-') ? -BigInt(text.slice(1)) : BigInt(text);
   const value = Number.isSafeInteger(Number(exact)) ? Number(exact) : exact;
   return (out) => writeWhole(out, value);
 }
 
-const int32 = (wire: ProtobufWire): number => wire.varint();
-const uint32 = (wire: ProtobufWire): number => wire.varint() >>> 0;
-const sint32 = (wire: ProtobufWire): number => {
-  const zigzag = wire.varint();
-  return (zigzag >>> 1) ^ -(zigzag & 1);
-};
-const int64 = (wire: ProtobufWire): number | bigint => wire.int64();
-const uint64 = (wire: ProtobufWire): number | bigint => unsigned64(wire.varint(), wire.high);
-const sint64 = (wire: ProtobufWire): number | bigint => wire.zigzag64();
-const fixed32 = (wire: ProtobufWire): number => wire.fixed32() >>> 0;
-const sfixed32 = (wire: ProtobufWire): number => wire.fixed32();
-const fixed64 = (wire: ProtobufWire): number | bigint => unsigned64(wire.fixed32(), wire.fixed32());
-const sfixed64 = (wire: ProtobufWire): number | bigint => signed64(wire.fixed32(), wire.fixed32());
-const bool = (wire: ProtobufWire): boolean => (wire.varint() | wire.high) !== 0;
+function whole(key: Scalar['key'], write: WriteScalar): Scalar {
+  return { wireType: VARINT, write, constant: wholeConstant, key };
+}
 
-// Each `read` is spelled out, since closures of one function would share what the optimiser learns of their calls.
+// Each `write` is spelled out, since closures of one function would share what the optimiser learns of their calls.
+const int32 = whole(signed32, (out, low) => out.integer(low));
+const uint32 = whole(unsigned32, (out, low) => out.integer(unsigned32(low)));
+const int64 = whole(signed64, (out, low, high) => writeWhole(out, signed64(low, high)));
+const uint64 = whole(unsigned64, (out, low, high) => writeWhole(out, unsigned64(low, high)));
+
 export const SCALARS: Readonly<Record<string, Scalar>> = {
-  int32: whole(VARINT, int32, (wire, out) => out.integer(int32(wire))),
-  uint32: whole(VARINT, uint32, (wire, out) => out.integer(uint32(wire))),
-  sint32: whole(VARINT, sint32, (wire, out) => out.integer(sint32(wire))),
-  int64: whole(VARINT, int64, (wire, out) => writeWhole(out, int64(wire))),
-  uint64: whole(VARINT, uint64, (wire, out) => writeWhole(out, uint64(wire))),
-  sint64: whole(VARINT, sint64, (wire, out) => writeWhole(out, sint64(wire))),
-  fixed32: whole(FIXED_32, fixed32, (wire, out) => out.integer(fixed32(wire))),
-  sfixed32: whole(FIXED_32, sfixed32, (wire, out) => out.integer(sfixed32(wire))),
-  fixed64: whole(FIXED_64, fixed64, (wire, out) => writeWhole(out, fixed64(wire))),
-  sfixed64: whole(FIXED_64, sfixed64, (wire, out) => writeWhole(out, sfixed64(wire))),
+  int32,
+  uint32,
+  int64,
+  uint64,
+  sint32: whole(unzigzag32, (out, low) => out.integer(unzigzag32(low))),
+  sint64: whole(unzigzag64, (out, low, high) => writeWhole(out, unzigzag64(low, high))),
+  fixed32: { ...uint32, wireType: FIXED_32 },
+  sfixed32: { ...int32, wireType: FIXED_32 },
+  fixed64: { ...uint64, wireType: FIXED_64 },
+  sfixed64: { ...int64, wireType: FIXED_64 },
   bool: {
     wireType: VARINT,
-    read: (wire, out) => out.bool(bool(wire)),
-    key: bool,
-    absent: (declared) => (out) => out.bool(declared === 'true'),
+    write: (out, low, high) => out.bool((low | high) !== 0),
+    constant: (text) => (out) => out.bool(text === 'true'),
+    key: (low, high) => (low | high) !== 0,
   },
   float: {
     wireType: FIXED_32,
-    read: readFloat,
-    absent: (declared) => (out) => out.float32(Math.fround(Number(declared ?? 0))),
+    write: (out, low, high) => out.float32(floatBits(low, high).getFloat32(0, true)),
+    constant: (text) => (out) => out.float32(Math.fround(Number(text))),
   },
-  double: { wireType: FIXED_64, read: readDouble, absent: (declared) => (out) => out.float(Number(declared ?? 0)) },
+  double: {
+    wireType: FIXED_64,
+    write: (out, low, high) => out.float(floatBits(low, high).getFloat64(0, true)),
+    constant: (text) => (out) => out.float(Number(text)),
+  },
   string: {
     wireType: SIZED,
-    read: (wire, out) => out.text(wire.bytes, wire.sized(), wire.at),
-    absent: (declared) => {
-      const text = Buffer.from(declared ?? '');
-      return (out) => out.text(text, 0, text.length);
-    },
+    write: (out, start, end, bytes) => out.text(bytes, start, end),
+    constant: (text) => (out) => out.string(text),
   },
   bytes: {
     wireType: SIZED,
-    read: (wire, out) => out.bytes(wire.bytes, wire.sized(), wire.at),
-    absent: (declared) => {
-      const bytes = Buffer.from(declared ?? '', 'latin1');
-      return (out) => out.bytes(bytes, 0, bytes.length);
-    },
+    write: (out, start, end, bytes) => out.bytes(bytes, start, end),
+    constant: (text) => (out) => out.bytes(Buffer.from(text, 'latin1'), 0, text.length),
   },
 };
 
@@ -89,10 +95,10 @@ export function enumScalar({ values, fullName }: Enum): Scalar {
       : (out: Writer, number: number): void => out.symbol(names.get(number) ?? Buffer.from(String(number)), number);
   return {
     wireType: VARINT,
-    read: (wire, out) => write(out, wire.varint()),
-    absent: (declared) => {
-      const number = declared === undefined ? members.at(-1)?.[1] : values[declared];
-      if (number === undefined) throw new Error(`enum ${fullName.slice(1)} has no value ${declared ?? 'at all'}`);
+    write,
+    constant: (name) => {
+      const number = values[name];
+      if (number === undefined) throw new Error(`enum ${fullName.slice(1)} has no value ${name}`);
       return (out) => write(out, number);
     },
   };

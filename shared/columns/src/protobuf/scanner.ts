@@ -1,9 +1,10 @@
 import { Malformed } from '../binary/wire.ts';
-import { GROUP, ProtobufWire, SIZED } from './wire.ts';
+import { ProtobufWire, SIZED } from './wire.ts';
 
 /** Runs take 12 bytes each, and only fields that take turns make more than one a field. */
 const MAX_WORDS = 1 << 22;
 const MAX_DENSE_NUMBER = 1023;
+export const SLOT_WORDS = 3;
 
 /** How a field is known on the wire, and where a scan notes it. */
 export interface FieldLayout {
@@ -14,15 +15,22 @@ export interface FieldLayout {
   readonly packable: boolean;
   /** Every occurrence counts, as for lists, maps and messages; otherwise only the last. */
   readonly gathers: boolean;
-  /** Its two words in the frame: where the value is, or its first and last run. The first is 0 if it is absent. */
+  /**
+   * Where its words start in the frame. The first is 0 if it is absent. The other two are its value, or for a field
+   * that gathers, its first and last run.
+   */
   readonly slot: number;
   /** The word that says which member of its oneof came last, or -1. */
   readonly oneofSlot: number;
 }
 
+export type Visit<Target> = (wire: Scanner, target: Target, tag: number, low: number, high: number) => void;
+
 export class MessageLayout {
   /** The words in a frame. */
   size = 0;
+  /** By a tag of one byte, the slot of a field that needs only its value noted; otherwise -1. */
+  readonly plainSlots: Int32Array = new Int32Array(256).fill(-1);
   private readonly dense: (FieldLayout | undefined)[] = [];
   private readonly sparse: Map<number, FieldLayout> = new Map();
 
@@ -34,6 +42,8 @@ export class MessageLayout {
   add(field: FieldLayout): void {
     if (field.number > MAX_DENSE_NUMBER) this.sparse.set(field.number, field);
     else this.dense[field.number] = field;
+    const isPlain = field.number < 16 && !field.gathers && field.oneofSlot < 0;
+    if (isPlain) this.plainSlots[field.number * 8 + field.wireType] = field.slot;
   }
 
   find(number: number): FieldLayout | undefined {
@@ -43,7 +53,7 @@ export class MessageLayout {
 
 /**
  * Fields come in any order, may be repeated, and may be absent. So a message is first scanned into a frame that says
- * where each field lies, and its values are then read in the schema's order, once each. Frames form a stack in `words`.
+ * what each field holds, and its values are then read in the schema's order, once each. Frames form a stack in `words`.
  */
 export class Scanner extends ProtobufWire {
   /** Replaced as it grows, so never keep it across a read. */
@@ -67,50 +77,58 @@ export class Scanner extends ProtobufWire {
     this.top = frame;
   }
 
-  /** Adds the fields from here up to `end` to the frame, and says whether the layout knew any of them. */
-  scan(layout: MessageLayout, frame: number, end: number): boolean {
+  /** Adds the fields between `start` and `end` to the frame, and says whether the layout knew any of them. */
+  scan(layout: MessageLayout, frame: number, start: number, end: number): boolean {
+    const { bytes } = this;
+    const { plainSlots } = layout;
     let knewAny = false;
-    while (this.at < end) {
-      const tagAt = this.at;
-      const tag = this.uint32();
-      const valueAt = this.at;
-      this.skip(tag);
-      const field = layout.find(tag >>> 3);
-      if (field === undefined) continue;
-      knewAny = true;
-      if ((tag & 7) !== field.wireType && !(field.packable && (tag & 7) === SIZED)) throw wrongType(field, tag);
-      const slot = frame + field.slot;
-      if (field.oneofSlot >= 0) this.choose(frame + field.oneofSlot, slot);
-      if (field.gathers) this.addToRun(slot, tagAt);
-      else this.words[slot] = valueAt;
+    for (this.at = start; this.at < end; ) {
+      const tag = bytes[this.at]!;
+      const slot = plainSlots[tag]!;
+      if (slot >= 0) {
+        this.at++;
+        this.note(frame + slot, this.value(tag), this.high);
+        knewAny = true;
+      } else if (this.scanField(layout, frame)) knewAny = true;
     }
     if (this.at > end) throw new Malformed('a field runs past the end of the message that holds it');
     return knewAny;
   }
 
-  /** Scans the embedded message that follows this tag. */
-  scanEmbedded(layout: MessageLayout, frame: number, tag: number): void {
-    const isGroup = (tag & 7) === GROUP;
-    const start = isGroup ? this.at : this.sized();
-    const end = isGroup ? this.skip(tag) : this.at;
-    const next = this.at;
-    this.at = start;
-    this.scan(layout, frame, end);
-    this.at = next;
-  }
-
-  /** Calls `visit` just past the tag of each occurrence of a field that gathers. It must move past the value. */
-  forEach<Target>(slot: number, target: Target, visit: (wire: Scanner, target: Target, tag: number) => void): void {
-    for (let run = this.words[slot]!; run !== 0; run = this.words[run + 2]!) {
+  /** Calls `visit` with the tag and the two words of each occurrence of a field that gathers. */
+  forEach<Target>(slot: number, target: Target, visit: Visit<Target>): void {
+    if (this.words[slot] === 0) return;
+    for (let run = this.words[slot + 1]!; run !== 0; run = this.words[run + 2]!) {
       const end = this.words[run + 1]!;
-      for (this.at = this.words[run]!; this.at < end; ) visit(this, target, this.uint32());
+      for (let next = this.words[run]!; next < end; ) {
+        this.at = next;
+        const tag = this.uint32();
+        const low = this.value(tag);
+        next = this.at;
+        visit(this, target, tag, low, this.high);
+      }
     }
   }
 
-  /** Moves to the value of a field that does not gather; false if it is absent. */
-  seek(slot: number): boolean {
-    this.at = this.words[slot]!;
-    return this.at !== 0;
+  private scanField(layout: MessageLayout, frame: number): boolean {
+    const start = this.at;
+    const tag = this.tag();
+    const low = this.value(tag);
+    const field = layout.find(tag >>> 3);
+    if (field === undefined) return false;
+    if ((tag & 7) !== field.wireType && !(field.packable && (tag & 7) === SIZED)) throw wrongType(field, tag);
+    const slot = frame + field.slot;
+    if (field.oneofSlot >= 0) this.choose(frame + field.oneofSlot, slot);
+    if (field.gathers) this.addToRun(slot, start);
+    else this.note(slot, low, this.high);
+    return true;
+  }
+
+  private note(slot: number, low: number, high: number): void {
+    const { words } = this;
+    words[slot] = 1;
+    words[slot + 1] = low;
+    words[slot + 2] = high;
   }
 
   private choose(oneofSlot: number, slot: number): void {
@@ -121,7 +139,7 @@ export class Scanner extends ProtobufWire {
 
   /** A run is a stretch of occurrences with no other field between them: its start, its end and the next run. */
   private addToRun(slot: number, start: number): void {
-    const last = this.words[slot] === 0 ? 0 : this.words[slot + 1]!;
+    const last = this.words[slot] === 0 ? 0 : this.words[slot + 2]!;
     if (last !== 0 && this.words[last + 1] === start) {
       this.words[last + 1] = this.at;
       return;
@@ -131,8 +149,9 @@ export class Scanner extends ProtobufWire {
     words[run] = start;
     words[run + 1] = this.at;
     words[run + 2] = 0;
-    words[last === 0 ? slot : last + 2] = run;
-    words[slot + 1] = run;
+    words[last === 0 ? slot + 1 : last + 2] = run;
+    words[slot] = 1;
+    words[slot + 2] = run;
   }
 
   private allocate(size: number): number {

@@ -1,9 +1,10 @@
 import type { Type } from 'protobufjs';
 import { writeDecimal } from '../binary/decimal.ts';
-import { Malformed } from '../binary/wire.ts';
+import { Malformed, signed64 } from '../binary/wire.ts';
 import { Column } from '../types/column.ts';
 import type { Writer } from '../values/writer.ts';
 import type { WriteFound } from './fields.ts';
+import type { WriteScalar } from './scalars.ts';
 import type { Scanner } from './scanner.ts';
 
 export interface CompiledField {
@@ -12,6 +13,8 @@ export interface CompiledField {
   /** A missing field leaves its column to the table's DEFAULT. */
   readonly whenAbsent: 'default' | 'missing' | 'malformed';
   readonly write: WriteFound;
+  /** A shorter way, for a single scalar with no declared default. */
+  readonly writeScalar: WriteScalar | undefined;
 }
 
 type MakeWriter = (fields: readonly CompiledField[]) => WriteFound;
@@ -102,18 +105,17 @@ function timeOfDay([hours, minutes, seconds, nanos]: readonly CompiledField[]): 
 
 function decimal([value, , scale]: readonly CompiledField[]): WriteFound {
   return (wire, out, frame) => {
-    const places = int32(wire, frame, scale);
-    const start = wire.seek(frame + value!.slot) ? wire.sized() : wire.at;
-    writeDecimal(out, wire.bytes, start, wire.at, places);
+    const slot = frame + value!.slot;
+    writeDecimal(out, wire.bytes, wire.words[slot + 1]!, wire.words[slot + 2]!, int32(wire, frame, scale));
   };
 }
 
 function int32(wire: Scanner, frame: number, field: CompiledField | undefined): number {
-  return wire.seek(frame + field!.slot) ? wire.varint() : 0;
+  return wire.words[frame + field!.slot + 1]!;
 }
 
 function int64(wire: Scanner, frame: number, field: CompiledField | undefined): number | bigint {
-  return wire.seek(frame + field!.slot) ? wire.int64() : 0;
+  return signed64(int32(wire, frame, field), wire.words[frame + field!.slot + 2]!);
 }
 
 function nanoseconds(seconds: number | bigint, nanos: number): bigint {

@@ -15,45 +15,48 @@ export class ProtobufWire extends Wire {
     return low >>> 0;
   }
 
-  /** Moves past a string, bytes or a message, and returns where its content starts. */
-  sized(): number {
-    return this.take(this.uint32());
+  /**
+   * Reads a value of any type as two words, the first returned and the second left in `high`: the halves of a number,
+   * or else where the content starts and ends.
+   */
+  value(tag: number): number {
+    const wireType = tag & 7;
+    if (wireType === VARINT) return this.varint();
+    if (wireType !== SIZED) return this.rarerValue(tag);
+    const start = this.take(this.uint32());
+    this.high = this.at;
+    return start;
   }
 
-  /** Moves past the value that follows this tag, and returns where its content ends. */
-  skip(tag: number): number {
+  protected tag(): number {
+    const tag = this.uint32();
     if (tag < 8) throw new Malformed('a field has the number 0');
-    switch (tag & 7) {
-      case VARINT:
-        this.varint();
-        break;
-      case SIZED:
-        this.sized();
-        break;
-      case FIXED_64:
-        this.take(8);
-        break;
-      case FIXED_32:
-        this.take(4);
-        break;
-      case GROUP:
-        return this.skipGroup(tag);
-      default:
-        throw new Malformed(`field ${tag >>> 3} has the wire type ${tag & 7}, which begins no value`);
-    }
-    return this.at;
+    return tag;
   }
 
-  private skipGroup(opening: number): number {
+  private rarerValue(tag: number): number {
+    const wireType = tag & 7;
+    if (wireType === GROUP) return this.group(tag);
+    if (wireType !== FIXED_32 && wireType !== FIXED_64) {
+      throw new Malformed(`field ${tag >>> 3} has the wire type ${wireType}, which begins no value`);
+    }
+    const low = this.fixed32();
+    this.high = wireType === FIXED_64 ? this.fixed32() : 0;
+    return low;
+  }
+
+  private group(opening: number): number {
+    const start = this.at;
     this.enter();
     for (;;) {
       const end = this.at;
-      const tag = this.uint32();
+      const tag = this.tag();
       if (tag === opening - GROUP + END_OF_GROUP) {
         this.leave();
-        return end;
+        this.high = end;
+        return start;
       }
-      this.skip(tag);
+      this.value(tag);
     }
   }
 }
