@@ -92,7 +92,13 @@ export const protobufEvents = fc.array(fieldsOf(2), { minLength: 8, maxLength: 1
     import "google/protobuf/wrappers.proto";
     enum Colour { NONE = 0; RED = 1; DARK = -5; }
     ${message.declare('Event').needs}`;
-  return { fields, values: message.values, schema, write: protobufWriter(schema, 'Event') };
+  const inOrder = protobufWriter(schema, 'Event');
+  // Fields that are out of order take another path, so about half the messages have theirs reversed.
+  const write = (value: object) => {
+    const parts = Object.entries(value).map(([name, member]) => inOrder({ [name]: member }));
+    return Buffer.concat(inOrder(value).length % 2 ? parts : parts.reverse());
+  };
+  return { fields, values: message.values, schema, write };
 });
 
 const treeSchema = `syntax = "proto2";

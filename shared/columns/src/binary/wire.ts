@@ -20,7 +20,7 @@ export class Wire {
   end = 0;
   /** The upper 32 bits of the last varint. */
   high = 0;
-  private depth = 0;
+  depth = 0;
 
   constructor(private readonly nesting: number) {}
 

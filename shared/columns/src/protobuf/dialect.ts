@@ -5,8 +5,8 @@ import type { Dialect } from '../binary/binary-format.ts';
 import { BinaryItem, explainMalformed, type ReadPayload } from '../binary/payload.ts';
 import { Malformed } from '../binary/wire.ts';
 import type { Writer } from '../values/writer.ts';
-import type { Message } from './fields.ts';
-import { ProtobufCompiler } from './messages.ts';
+import { ProtobufCompiler } from './compiler.ts';
+import type { Message } from './message.ts';
 import { Scanner } from './scanner.ts';
 import { type DeclaredMessage, parseProtobufSchema } from './schema.ts';
 
@@ -37,12 +37,10 @@ export function protobufDialect(nesting: number): Dialect {
 
 function itemOf(message: Message, scanner: Scanner, name: string): BinaryItem<Scanner> {
   function read(wire: Scanner, out: Writer): void {
-    const frame = wire.pushFrame(message.layout);
-    const isEmpty = wire.at === wire.end;
+    const { at, end } = wire;
+    if (message.readInOrder(wire, out, at, end)) return;
     // Foreign bytes often pass for unknown fields, and would become a row of zeros.
-    if (!wire.scan(message.layout, frame, wire.at, wire.end) && !isEmpty)
-      throw new Malformed('it has only unknown fields');
-    message.write(wire, out, frame);
+    if (!message.readInAnyOrder(wire, out, at, end)) throw new Malformed('it has only unknown fields');
   }
   return new BinaryItem(scanner, read, name);
 }
@@ -60,7 +58,12 @@ function compileAll(
 }
 
 function indexedReader(messages: readonly IndexedMessage[], wire: Scanner, name: string): ReadPayload {
+  const first = messages[0]?.item;
   return ({ bytes, valueStart, valueEnd }, from, items) => {
+    if (first !== undefined && from < valueEnd && bytes[from] === 0) {
+      first.addTo(items, bytes, valueStart, from + 1, valueEnd);
+      return;
+    }
     wire.open(bytes, from, valueEnd);
     try {
       readIndexes(wire, messages).addTo(items, bytes, valueStart, wire.at, valueEnd);

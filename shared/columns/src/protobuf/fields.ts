@@ -1,21 +1,12 @@
 import { Malformed } from '../binary/wire.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
+import type { Message, WriteFound } from './message.ts';
 import type { Scalar } from './scalars.ts';
-import type { MessageLayout, Scanner, Visit } from './scanner.ts';
-
-/** Writes what a scan found: a field from its slot, or a message from its frame. */
-export type WriteFound = (wire: Scanner, out: Writer, word: number) => void;
-
-export interface Message {
-  readonly layout: MessageLayout;
-  /** Set once its fields are compiled, which may refer back to it. */
-  write: WriteFound;
-}
+import type { MessageLayout, Visit } from './scanner.ts';
 
 const keyText = Buffer.alloc(20);
 
-export function scalarField({ write, constant }: Scalar, declaredDefault: string | undefined): WriteFound {
-  const writeDefault = declaredDefault === undefined ? undefined : constant(declaredDefault);
+export function scalarField({ write }: Scalar, writeDefault?: (out: Writer) => void): WriteFound {
   return ({ words, bytes }, out, slot) => {
     if (writeDefault !== undefined && words[slot] === 0) writeDefault(out);
     else write(out, words[slot + 1]!, words[slot + 2]!, bytes);
@@ -46,10 +37,8 @@ export function scalarListField({ write, wireType }: Scalar): WriteFound {
 
 export function messageListField(message: Message): WriteFound {
   return listField((wire, elements, _, start, end) => {
-    const frame = wire.pushFrame(message.layout);
-    wire.scan(message.layout, frame, start, end);
-    message.write(wire, elements.element(), frame);
-    wire.popFrame(frame);
+    const out = elements.element();
+    if (!message.readInOrder(wire, out, start, end)) message.readInAnyOrder(wire, out, start, end);
   });
 }
 

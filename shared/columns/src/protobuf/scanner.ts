@@ -29,8 +29,6 @@ export type Visit<Target> = (wire: Scanner, target: Target, tag: number, low: nu
 export class MessageLayout {
   /** The words in a frame. */
   size = 0;
-  /** By a tag of one byte, the slot of a field that needs only its value noted; otherwise -1. */
-  readonly plainSlots: Int32Array = new Int32Array(256).fill(-1);
   private readonly dense: (FieldLayout | undefined)[] = [];
   private readonly sparse: Map<number, FieldLayout> = new Map();
 
@@ -42,8 +40,6 @@ export class MessageLayout {
   add(field: FieldLayout): void {
     if (field.number > MAX_DENSE_NUMBER) this.sparse.set(field.number, field);
     else this.dense[field.number] = field;
-    const isPlain = field.number < 16 && !field.gathers && field.oneofSlot < 0;
-    if (isPlain) this.plainSlots[field.number * 8 + field.wireType] = field.slot;
   }
 
   find(number: number): FieldLayout | undefined {
@@ -73,24 +69,22 @@ export class Scanner extends ProtobufWire {
     return frame;
   }
 
+  /** A frame of one slot, for a field whose occurrences are all between `start` and `end`. */
+  pushRun(start: number, end: number): number {
+    const slot = this.allocate(SLOT_WORDS);
+    this.words[slot] = 0;
+    this.addToRun(slot, start, end);
+    return slot;
+  }
+
   popFrame(frame: number): void {
     this.top = frame;
   }
 
   /** Adds the fields between `start` and `end` to the frame, and says whether the layout knew any of them. */
   scan(layout: MessageLayout, frame: number, start: number, end: number): boolean {
-    const { bytes } = this;
-    const { plainSlots } = layout;
     let knewAny = false;
-    for (this.at = start; this.at < end; ) {
-      const tag = bytes[this.at]!;
-      const slot = plainSlots[tag]!;
-      if (slot >= 0) {
-        this.at++;
-        this.note(frame + slot, this.value(tag), this.high);
-        knewAny = true;
-      } else if (this.scanField(layout, frame)) knewAny = true;
-    }
+    for (this.at = start; this.at < end; ) if (this.scanField(layout, frame)) knewAny = true;
     if (this.at > end) throw new Malformed('a field runs past the end of the message that holds it');
     return knewAny;
   }
@@ -119,7 +113,7 @@ export class Scanner extends ProtobufWire {
     if ((tag & 7) !== field.wireType && !(field.packable && (tag & 7) === SIZED)) throw wrongType(field, tag);
     const slot = frame + field.slot;
     if (field.oneofSlot >= 0) this.choose(frame + field.oneofSlot, slot);
-    if (field.gathers) this.addToRun(slot, start);
+    if (field.gathers) this.addToRun(slot, start, this.at);
     else this.note(slot, low, this.high);
     return true;
   }
@@ -138,16 +132,16 @@ export class Scanner extends ProtobufWire {
   }
 
   /** A run is a stretch of occurrences with no other field between them: its start, its end and the next run. */
-  private addToRun(slot: number, start: number): void {
+  private addToRun(slot: number, start: number, end: number): void {
     const last = this.words[slot] === 0 ? 0 : this.words[slot + 2]!;
     if (last !== 0 && this.words[last + 1] === start) {
-      this.words[last + 1] = this.at;
+      this.words[last + 1] = end;
       return;
     }
     const run = this.allocate(3);
     const { words } = this;
     words[run] = start;
-    words[run + 1] = this.at;
+    words[run + 1] = end;
     words[run + 2] = 0;
     words[last === 0 ? slot + 1 : last + 2] = run;
     words[slot] = 1;

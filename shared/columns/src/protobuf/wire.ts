@@ -22,7 +22,10 @@ export class ProtobufWire extends Wire {
   value(tag: number): number {
     const wireType = tag & 7;
     if (wireType === VARINT) return this.varint();
-    if (wireType !== SIZED) return this.rarerValue(tag);
+    return wireType === SIZED ? this.sized() : this.rarerValue(tag);
+  }
+
+  sized(): number {
     const start = this.take(this.uint32());
     this.high = this.at;
     return start;

@@ -1,19 +1,14 @@
 import protobuf, { type Field, type MapField, type OneOf, type Type } from 'protobufjs';
 import { MemberNames } from '../binary/member-names.ts';
 import { Malformed } from '../binary/wire.ts';
-import {
-  type Message,
-  mapField,
-  messageField,
-  messageListField,
-  scalarField,
-  scalarListField,
-  type WriteFound,
-} from './fields.ts';
+import type { Writer } from '../values/writer.ts';
+import { mapField, messageField, messageListField, scalarField, scalarListField } from './fields.ts';
+import { inOrderReader } from './in-order.ts';
+import { type CompiledField, Message, type WriteFound } from './message.ts';
 import { enumScalar, SCALARS, type Scalar } from './scalars.ts';
 import { MessageLayout, SLOT_WORDS } from './scanner.ts';
 import { declaredDefault } from './schema.ts';
-import { type CompiledField, wellKnownWriter } from './well-known.ts';
+import { wellKnownReaders } from './well-known.ts';
 import { GROUP, SIZED } from './wire.ts';
 
 type ValueType = Scalar | Message;
@@ -25,14 +20,16 @@ export class ProtobufCompiler {
   messageOf(type: Type): Message {
     const known = this.messages.get(type);
     if (known !== undefined) return known;
-    const message: Message = { layout: new MessageLayout(), write: () => {} };
+    const message = new Message();
     this.messages.set(type, message);
     const oneofs = new Map(type.oneofsArray.map((oneof): [OneOf, number] => [oneof, message.layout.reserve(1)]));
     const fields = type.fieldsArray.map((field) => {
       const oneofSlot = field.partOf ? oneofs.get(field.partOf)! : -1;
       return this.compileField(field, message.layout, oneofSlot);
     });
-    message.write = wellKnownWriter(type, fields) ?? objectWriter(fields);
+    const wellKnown = wellKnownReaders(type, fields);
+    message.write = wellKnown?.write ?? objectWriter(fields);
+    message.readInOrder = (wellKnown ? wellKnown.readInOrder : inOrderReader(fields)) ?? message.readInOrder;
     return message;
   }
 
@@ -41,26 +38,29 @@ export class ProtobufCompiler {
     const entry = mapEntryOf(field);
     const value = this.valueTypeOf(entry?.value ?? field);
     const scalar = entry === undefined && 'wireType' in value ? value : undefined;
+    const single = entry === undefined && !field.repeated ? value : undefined;
     const declared = declaredDefault(field);
-    const slot = layout.reserve(SLOT_WORDS);
-    layout.add({
+    const writeDefault = declared === undefined ? undefined : scalar?.constant(declared);
+    const hasDefault = scalar !== undefined && !field.partOf && (declared !== undefined || !field.hasPresence);
+    const compiled: CompiledField = {
       name,
       number: field.id,
       wireType: scalar?.wireType ?? (field.delimited && entry === undefined ? GROUP : SIZED),
       packable: field.repeated && scalar !== undefined,
       gathers: field.repeated || scalar === undefined,
-      slot,
+      slot: layout.reserve(SLOT_WORDS),
       oneofSlot,
-    });
-    const single = entry === undefined && !field.repeated;
-    const hasDefault = scalar !== undefined && !field.partOf && (declared !== undefined || !field.hasPresence);
-    return {
-      name,
-      slot,
       whenAbsent: field.required ? 'malformed' : !single || hasDefault ? 'default' : 'missing',
-      writeScalar: single && declared === undefined ? scalar?.write : undefined,
-      write: entry ? mapWriter(entry.keyType, value, name) : single ? singleWriter(value, declared) : listWriter(value),
+      write: entry
+        ? mapWriter(entry.keyType, value, name)
+        : single
+          ? singleWriter(value, writeDefault)
+          : listWriter(value),
+      single,
+      writeDefault,
     };
+    layout.add(compiled);
+    return compiled;
   }
 
   private valueTypeOf({ type, resolvedType }: Field): ValueType {
@@ -79,8 +79,8 @@ function mapEntryOf(field: Field): { keyType: string; value: Field } | undefined
   return { keyType: key.type, value };
 }
 
-function singleWriter(value: ValueType, declared?: string): WriteFound {
-  return 'wireType' in value ? scalarField(value, declared) : messageField(value);
+function singleWriter(value: ValueType, writeDefault?: (out: Writer) => void): WriteFound {
+  return 'wireType' in value ? scalarField(value, writeDefault) : messageField(value);
 }
 
 function listWriter(value: ValueType): WriteFound {
@@ -112,11 +112,8 @@ function objectWriter(fields: readonly CompiledField[]): WriteFound {
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index]!;
       const slot = frame + field.slot;
-      const { words } = wire;
-      if (words[slot] === 0 && field.whenAbsent !== 'default') {
-        if (field.whenAbsent === 'malformed') throw new Malformed(`the required field ${field.name} is absent`);
-      } else if (field.writeScalar === undefined) field.write(wire, places[index]!.begin(), slot);
-      else field.writeScalar(places[index]!.begin(), words[slot + 1]!, words[slot + 2]!, wire.bytes);
+      if (wire.words[slot] !== 0 || field.whenAbsent === 'default') field.write(wire, places[index]!.begin(), slot);
+      else if (field.whenAbsent === 'malformed') throw new Malformed(`the required field ${field.name} is absent`);
     }
     members.endObject();
     wire.leave();

@@ -1,0 +1,87 @@
+import { MemberNames } from '../binary/member-names.ts';
+import type { Writer } from '../values/writer.ts';
+import { type CompiledField, Message, type TryRead } from './message.ts';
+import { GROUP, SIZED, VARINT } from './wire.ts';
+
+// The generated function has three variables a field, and these keep its frames well within the stack.
+const MAX_FIELDS = 400;
+const MAX_DEPTH = 16;
+
+/** Takes the two words of each field in turn. */
+export type WriteWords = (out: Writer, ...words: number[]) => void;
+
+/**
+ * Nearly every writer sends each field once, in the order of their numbers. This generates straight-line code for just
+ * that case, which needs no frame. It reads all the fields before it writes any, so anything else can still go to the
+ * scanner. Only numbers go into the source: no name or other text of the schema does.
+ */
+export function inOrderReader(fields: readonly CompiledField[], writeWords?: WriteWords): TryRead | undefined {
+  if (fields.length > MAX_FIELDS || fields.some(({ wireType }) => wireType === GROUP)) return undefined;
+  const byNumber = [...fields.entries()].sort(([, a], [, b]) => a.number - b.number);
+  const oneofs = new Set(fields.map(({ oneofSlot }) => oneofSlot).filter((slot) => slot >= 0));
+  const source = `
+    ${fields.map((_, i) => `const field${i} = fields[${i}], type${i} = field${i}.single, write${i} = type${i}?.write;`).join('\n')}
+    return function readInOrder(wire, out, at, end) {
+      if (wire.depth > ${MAX_DEPTH}) return false;
+      const bytes = wire.bytes;
+      ${[...oneofs].map((slot) => `let chosen${slot} = false;`).join('\n')}
+      ${byNumber.map(([i, field]) => readSource(field, i)).join('\n')}
+      if (at !== end) return false;
+      ${writeWords ? `writeWords(out, ${fields.map((_, i) => `low${i}, high${i}`).join()});` : objectSource(fields)}
+      return true;
+    };`;
+  const names = new MemberNames(fields.map(({ name }) => name));
+  return new Function('fields', 'names', 'writeWords', source)(fields, names, writeWords);
+}
+
+/** A single value leaves its two words in `low` and `high`, and a list or a map where its run starts and ends. */
+function readSource(field: CompiledField, i: number): string {
+  const { number, wireType, oneofSlot } = field;
+  const tagSize = tagBytes(number, wireType).length;
+  const isTag = (type: number): string =>
+    tagBytes(number, type)
+      .map((byte, offset) => `bytes[at + ${offset}] === ${byte}`)
+      .join(' && ');
+  if (field.single === undefined) {
+    return `const low${i} = at;
+      while (at < end && (${isTag(wireType)} || ${field.packable && isTag(SIZED)})) {
+        wire.at = at + ${tagSize}; wire.value(bytes[at]); at = wire.at;
+      }
+      const high${i} = at;`;
+  }
+  return `let has${i} = false, low${i} = 0, high${i} = 0;
+    if (at < end && ${isTag(wireType)}) {
+      ${oneofSlot < 0 ? '' : `if (chosen${oneofSlot}) return false; chosen${oneofSlot} = true;`}
+      wire.at = at + ${tagSize};
+      low${i} = ${wireType === VARINT ? 'wire.varint()' : wireType === SIZED ? 'wire.sized()' : `wire.value(${wireType})`};
+      has${i} = true; high${i} = wire.high; at = wire.at;
+    }
+    ${field.whenAbsent === 'malformed' ? 'else return false;' : ''}`;
+}
+
+function objectSource(fields: readonly CompiledField[]): string {
+  return `wire.enter();
+    const members = out.beginObject(), places = names.placesIn(members);
+    ${fields.map((field, i) => `${field.whenAbsent === 'missing' ? `if (has${i})` : ''} { ${writeSource(field, i)} }`).join('\n')}
+    members.endObject();
+    wire.leave();`;
+}
+
+function writeSource({ single, writeDefault }: CompiledField, i: number): string {
+  const to = `const to = places[${i}].begin();`;
+  const words = `low${i}, high${i}`;
+  if (single === undefined) {
+    return `${to} const slot = wire.pushRun(${words}); field${i}.write(wire, to, slot); wire.popFrame(slot);`;
+  }
+  if (single instanceof Message) {
+    return `${to} if (!type${i}.readInOrder(wire, to, ${words})) type${i}.readInAnyOrder(wire, to, ${words});`;
+  }
+  return `${to} ${writeDefault ? `if (!has${i}) field${i}.writeDefault(to); else` : ''} write${i}(to, ${words}, bytes);`;
+}
+
+function tagBytes(number: number, wireType: number): number[] {
+  const bytes = [];
+  let rest = number * 8 + wireType;
+  for (; rest > 0x7f; rest = Math.floor(rest / 0x80)) bytes.push((rest % 0x80) | 0x80);
+  return [...bytes, rest];
+}
