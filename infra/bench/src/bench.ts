@@ -14,6 +14,8 @@ export interface Workload {
   readonly table: string;
   /** One message a line, each piece ending with a line. */
   messages(): AsyncIterable<Buffer>;
+  /** The lines spell the messages in hexadecimal. */
+  readonly hex?: boolean;
   /** Figures that sum up the tables, such as their counts. */
   actual(database: Database): Promise<Figures>;
   /** The same figures, worked out from the messages' source. */
@@ -74,7 +76,9 @@ export class Bench {
     const kafka = createKafkaClient({ brokers: this.stack.brokers });
     await kafka.createTopic(topic, { partitions: PARTITIONS }).finally(() => kafka.close());
     const input = Readable.from(workload.messages(), { objectMode: false });
-    await runPython([PRODUCER, this.stack.brokers.join(), topic, String(PARTITIONS)], { input });
+    await runPython([PRODUCER, this.stack.brokers.join(), topic, String(PARTITIONS), workload.hex ? 'hex' : 'text'], {
+      input,
+    });
     return topic;
   }
 }
@@ -83,6 +87,6 @@ export function check<T>(name: string, actual: T, expected: T): void {
   if (actual !== expected) throw new Error(`Wrong result: ${name} is ${actual}, and should be ${expected}`);
 }
 
-function freshName(prefix: string): string {
+export function freshName(prefix: string): string {
   return `${prefix}_${randomBytes(4).toString('hex')}`;
 }

@@ -1,11 +1,11 @@
-"""Sends each line of standard input as a message, by librdkafka. Usage: produce.py BROKERS TOPIC PARTITIONS"""
+"""Sends each line of standard input as a message, by librdkafka. Usage: produce.py BROKERS TOPIC PARTITIONS text|hex"""
 
 import sys
 from itertools import cycle
 
 from confluent_kafka import Producer
 
-brokers, topic, partitions = sys.argv[1:]
+brokers, topic, partitions, spelling = sys.argv[1:]
 errors = []
 producer = Producer(
     {
@@ -18,9 +18,10 @@ producer = Producer(
     }
 )
 for line, partition in zip(open(0, "rb", buffering=1 << 20), cycle(range(int(partitions)))):
+    value = bytes.fromhex(line.decode()) if spelling == "hex" else line[:-1]
     while True:
         try:
-            producer.produce(topic, line[:-1], None, partition)
+            producer.produce(topic, value, None, partition)
             break
         except BufferError:
             producer.poll(0.01)

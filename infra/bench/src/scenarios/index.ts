@@ -1,6 +1,8 @@
 import type { Scenario } from '../scenario.ts';
+import { avro } from './avro.ts';
 import { letters } from './letters.ts';
 import { poison } from './poison.ts';
+import { protobuf } from './protobuf.ts';
 import { speed } from './speed.ts';
 
-export const SCENARIOS: Record<string, Scenario> = { speed, poison, letters };
+export const SCENARIOS: Record<string, Scenario> = { speed, poison, letters, avro, protobuf };
