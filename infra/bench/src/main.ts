@@ -3,6 +3,7 @@ import { messageOf } from '@viewgate/core';
 import { startStack } from '@viewgate/stack';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { Bench } from './bench.ts';
+import { rateOf } from './measurement.ts';
 import { type Round, render, reportOf } from './report.ts';
 import { SCENARIOS } from './scenarios/index.ts';
 
@@ -28,13 +29,16 @@ const runs = Object.entries(SCENARIOS)
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 // Local processes, so that the machine's CPU time includes the servers'.
 const stack = await startStack({ docker: false }).catch((error) => program.error(messageOf(error)));
-const bench = new Bench(stack, rows, (step) => console.error(`… ${step}`));
+const bench = new Bench(stack, rows, (step) => console.error(`${process.uptime().toFixed(0).padStart(4)} s  ${step}`));
 const failures: { scenario: string; message: string }[] = [];
 for (let round = 0; round < repeat; round++) {
   bench.newRound();
   for (const { name, scenario, rounds } of runs) {
     try {
-      rounds.push(await scenario.measure(bench));
+      const measured = await scenario.measure(bench);
+      rounds.push(measured);
+      const rates = Object.entries(measured).map(([label, run]) => `${label} ${Math.round(rateOf(run))}/s`);
+      bench.progress(`${name}: ${rates.join(', ')}`);
     } catch (error) {
       failures.push({ scenario: name, message: messageOf(error) });
     }
