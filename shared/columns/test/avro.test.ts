@@ -181,6 +181,18 @@ describe('schemas', () => {
     ]);
   });
 
+  it('picks the named type from a file that lists several', async () => {
+    const types = [avroRecord({ x: 'int' }, 'geo.Point'), avroRecord({ at: 'geo.Point' }, 'shop.Visit')];
+    const schema = { file: await schemaFile({ 'e.avsc': JSON.stringify(types) }), message: 'Visit' };
+    expect((await store('at String', { ...AVRO, schema }, [hex('06')])).rows).toEqual([{ at: '{"x":3}' }]);
+  });
+
+  it("reads a tombstone's key with the key's own schema", async () => {
+    const key = (await producerOf(avroRecord({ id: 'int' }, 'Key')))({ id: 4 });
+    const config = { ...AVRO, tombstones: 'delete', columns: { gone: { deleted: true } } };
+    expect((await store('id UInt8, gone UInt8', config, [{ key, value: null }])).rows).toEqual([{ id: 4, gone: 1 }]);
+  });
+
   it('refuses a broken file at start', async () => {
     const file = await schemaFile({ 'e.avsc': JSON.stringify(avroRecord({ id: 'integer' })) });
     await expect(decoderFor(shapeOf({ id: 'UInt8' }), { ...AVRO, schema: { file } })).rejects.toMatchObject({

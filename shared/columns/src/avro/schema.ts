@@ -44,7 +44,7 @@ export function parseAvroSchema(text: string, references: Iterable<string>): Avr
 
 /**
  * Only what decides the bytes. Registries hold schemas that avsc would refuse over the rest: a default that is not of
- * a union's first branch, or a name with an accent or a dash.
+ * a union's first branch, or a field or symbol with an accent or a dash.
  */
 function layoutOf(definition: Definition): Schema {
   return {

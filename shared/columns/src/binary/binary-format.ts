@@ -9,7 +9,7 @@ import type { ReadPayload } from './payload.ts';
 const HEADER_SIZE = 5;
 const JSON_TYPE = /^\s*application\/json\s*(;|$)/i;
 
-export type SchemaFile = NonNullable<DecodingConfig['schema']>;
+type SchemaFile = NonNullable<DecodingConfig['schema']>;
 
 /** What sets Avro and Protobuf apart. Both compilers throw an `Error` that says what is wrong with the schema. */
 export interface Dialect {

@@ -2,7 +2,7 @@ import { type Field, Fields } from '../values/fields.ts';
 import type { Members } from '../values/writer.ts';
 
 /** Says that a member is present, and gives the writer of its value. */
-export type Place = Pick<Field, 'begin'>;
+type Place = Pick<Field, 'begin'>;
 
 /** A record's field names, matched to each object's members once rather than for every message. */
 export class MemberNames {

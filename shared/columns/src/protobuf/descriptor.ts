@@ -2,7 +2,7 @@ import protobuf, { type NamespaceBase, type Root } from 'protobufjs';
 import descriptors, { type IDescriptorProto, type IFileDescriptorProto } from 'protobufjs/ext/descriptor.js';
 import type { DeclaredMessage, ParsedFile } from './schema.ts';
 
-/** Confluent's Python and .NET serializers register a compiled file in base64, and some registries keep it that way. */
+/** Confluent's Python serializer registers a compiled file in base64, and some registries keep it that way. */
 export function isDescriptor(text: string): boolean {
   return /^[\w+/]+=*$/.test(text);
 }

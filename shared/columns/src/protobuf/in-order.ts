@@ -52,11 +52,21 @@ function readSource(field: CompiledField, i: number): string {
   return `let has${i} = false, low${i} = 0, high${i} = 0;
     if (at < end && ${isTag(wireType)}) {
       ${oneofSlot < 0 ? '' : `if (chosen${oneofSlot}) return false; chosen${oneofSlot} = true;`}
-      wire.at = at + ${tagSize};
-      low${i} = ${wireType === VARINT ? 'wire.varint()' : wireType === SIZED ? 'wire.sized()' : `wire.value(${wireType})`};
-      has${i} = true; high${i} = wire.high; at = wire.at;
+      has${i} = true; at += ${tagSize};
+      ${valueSource(wireType, `low${i}`, `high${i}`)}
     }
     ${field.whenAbsent === 'malformed' ? 'else return false;' : ''}`;
+}
+
+/** Short numbers and lengths are read in place. One that overruns the message is caught where `at` must equal `end`. */
+function valueSource(wireType: number, low: string, high: string): string {
+  const byWire = `{ wire.at = at; ${low} = wire.value(${wireType}); ${high} = wire.high; at = wire.at; }`;
+  if (wireType === SIZED)
+    return `if (bytes[at] < 0x80) { ${low} = at + 1; at = ${high} = ${low} + bytes[at]; } else ${byWire}`;
+  if (wireType !== VARINT) return byWire;
+  return `if (bytes[at] < 0x80) ${low} = bytes[at++];
+    else if (bytes[at + 1] < 0x80) { ${low} = (bytes[at] & 0x7f) | (bytes[at + 1] << 7); at += 2; }
+    else ${byWire}`;
 }
 
 function objectSource(fields: readonly CompiledField[]): string {
