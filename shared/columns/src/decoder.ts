@@ -1,8 +1,12 @@
+import { setFlagsFromString } from 'node:v8';
 import { type DecodingConfig, Fault, type SchemaRegistryConfig, suggest, type TableShape } from '@viewgate/core';
 import type { Decoder } from './api.ts';
 import { Builder } from './block/builder.ts';
 import { keyAsValue } from './block/tombstones.ts';
 import { openFormat } from './formats.ts';
+
+// A value passes through many small functions on its way to a column, more than V8 inlines unless it is told to.
+setFlagsFromString('--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=5000 --max-inlined-bytecode-size-absolute=10000');
 
 /** One block fills while another is delivered. */
 const KEPT_BUILDERS = 2;

@@ -18,6 +18,9 @@ import { quoteName } from '../src/types/type-name.ts';
 /** A message's value, or those parts of a record that matter. */
 export type Input = string | Buffer | null | Partial<KafkaRecord>;
 
+// ClickHouse 26.3 lacks this one, and it is off by default where it exists.
+const { use_strict_insert_block_limits: _, ...INSERT_SETTINGS } = PINNED_SETTINGS;
+
 export const CLOCK = Date.UTC(2027, 2, 4, 10, 20, 30, 456);
 
 export function recordOf(input: Input, offset = 0): RecordView {
@@ -104,7 +107,7 @@ export async function insert(
 ): Promise<void> {
   const { format, columns, body, settings } = rows.encode(picked);
   const statement = `INSERT INTO ${rows.table} (${columns.map(quoteName).join(', ')}) FORMAT ${format}`;
-  await execute(db.url, statement, { ...PINNED_SETTINGS, ...settings, ...extra }, Buffer.concat(body));
+  await execute(db.url, statement, { ...INSERT_SETTINGS, ...settings, ...extra }, Buffer.concat(body));
 }
 
 /** Decodes and inserts. */

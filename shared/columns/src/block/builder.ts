@@ -14,7 +14,7 @@ import { EMPTY_EVENT, keyAsValue } from './tombstones.ts';
 
 const REJECTION_SIZE = 160;
 /** Adding up the columns takes a while, so between measurements the input's size stands in for the rows'. */
-const MEASURE_EVERY = { rows: 128, bytes: 32_768 };
+const MEASURE_EVERY = { rows: 128, bytes: 262_144 };
 
 /** Fills one block after another with the same writers and buffers. */
 export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
@@ -140,6 +140,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
 
   finish(): DecodedBlock {
     let released = false;
+    this.measure();
     return {
       tables: this.tables.flatMap((table, i) => (table.count > 0 ? new FinishedRows(table, this.spareBodies[i]) : [])),
       rejections: this.rejections,
@@ -181,7 +182,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
   }
 
   private measure(): void {
-    this.measuredBytes = this.tables.reduce((sum, table) => sum + table.byteSize, 0);
+    this.measuredBytes = this.tables.reduce((sum, table) => sum + table.settle(), 0);
     this.measuredRows = this.rows;
     this.unmeasuredBytes = 0;
   }

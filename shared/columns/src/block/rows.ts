@@ -26,7 +26,7 @@ export class FinishedRows implements TableRows {
     this.table = builder.shape.name;
     this.count = builder.count;
     this.keyHashes = builder.keys?.hashes.values.subarray(0, this.count * 4);
-    this.bytesPerRow = builder.byteSize / this.count;
+    this.bytesPerRow = builder.settle() / this.count;
   }
 
   recordOf(row: number): number {

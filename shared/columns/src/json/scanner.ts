@@ -1,8 +1,10 @@
 import { ByteBuffer, viewOf } from '../storage/bytes.ts';
 import { type Field, Fields } from '../values/fields.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
+import { leadingDigits, valueOfDigits, ZEROS } from '../values/digit-words.ts';
 import { decodeEscape, plainRunEnd } from './strings.ts';
 
+const SHIFTS = Int32Array.of(1, 10, 100, 1000, 10_000);
 const TRUE = 0x65757274;
 const NULL = 0x6c6c756e;
 /** `false` after its first letter. */
@@ -71,41 +73,43 @@ export class JsonScanner {
     return members instanceof Fields ? this.row(at, members, depth + 1) : this.object(at, members, depth + 1);
   }
 
-  /** An object whose keys are likely to come in the order that they came in last time. */
+  /** An object whose keys are likely to come in the order, and with the spacing, that they had last time. */
   private row(start: number, fields: Fields, depth: number): number {
-    let at = this.skipSpace(start + 1);
+    const { bytes, view, end } = this;
+    let at = start + 1;
     let previous: Field | undefined;
     let field = fields.first;
-    if (this.peek(at) !== 0x7d) {
-      for (;;) {
-        if (field !== undefined && this.hasKey(at, field)) at += field.keySize;
-        else {
-          at = this.key(at);
-          if (at < 0) return at;
-          field = fields.find(this.text, this.textStart, this.textEnd);
-          if (previous === undefined) fields.first = field;
-          else previous.next = field;
+    for (;;) {
+      if (field?.spelling.matches(view, at, end)) at += field.spelling.size;
+      else {
+        const quote = this.skipSpace(at);
+        if (previous === undefined && this.peek(quote) === 0x7d) {
+          at = quote;
+          break;
         }
-        at = this.value(this.skipSpace(at), field.begin(), depth);
-        if (at < 0) return at;
-        at = this.skipSpace(at);
-        if (this.peek(at) !== 0x2c) break;
-        at = this.skipSpace(at + 1);
-        previous = field;
-        field = field.next;
+        const colon = this.key(quote);
+        if (colon < 0) return colon;
+        field = fields.find(this.text, this.textStart, this.textEnd);
+        if (previous === undefined) fields.first = field;
+        else previous.next = field;
+        const value = this.skipSpace(colon);
+        if (field.spelling.size !== value - at && field.hasOneName) field.spelling.learn(view, at, value);
+        at = value;
       }
-      if (this.peek(at) !== 0x7d) return this.fail(at, 'a comma or a closing brace is missing');
+      if (at < end && bytes[at]! <= 0x20) at = this.skipSpace(at);
+      at = this.value(at, field.begin(), depth);
+      if (at < 0) return at;
+      if (at >= end || bytes[at] !== 0x2c) {
+        at = this.skipSpace(at);
+        if (this.peek(at) === 0x7d) break;
+        if (this.peek(at) !== 0x2c) return this.fail(at, 'a comma or a closing brace is missing');
+      }
+      at++;
+      previous = field;
+      field = field.next;
     }
     fields.endObject();
     return at + 1;
-  }
-
-  private hasKey(at: number, { keySize, keyWords }: Field): boolean {
-    if (keySize === 0 || at + keySize > this.end) return false;
-    const { view } = this;
-    const last = keyWords.length - 1;
-    for (let i = 0; i < last; i++) if (view.getInt32(at + i * 4, true) !== keyWords[i]) return false;
-    return view.getInt32(at + keySize - 4, true) === keyWords[last];
   }
 
   private object(start: number, members: Members, depth: number): number {
@@ -179,11 +183,37 @@ export class JsonScanner {
     return stop + 1;
   }
 
+  /** Most numbers are short and whole. Taking their digits four at a time spares a mispredicted branch on their length. */
   private number(start: number, writer: Writer): number {
-    const { bytes, end } = this;
+    if (start + 9 > this.end) return this.anyNumber(start, writer);
+    const { view } = this;
+    let word = view.getInt32(start, true) ^ ZEROS;
+    let count = leadingDigits(word);
+    if (count === 0 || ((word & 0xff) === 0 && count > 1)) return this.anyNumber(start, writer);
+    let value = valueOfDigits(word, count);
+    let at = start + count;
+    if (count === 4) {
+      word = view.getInt32(at, true) ^ ZEROS;
+      count = leadingDigits(word);
+      if (count > 0) value = Math.imul(value, SHIFTS[count]!) + valueOfDigits(word, count);
+      at += count;
+    }
+    const next = view.getUint8(at);
+    if (next !== 0x2c && next !== 0x7d && next !== 0x5d) return this.restOfNumber(start, start, at, value, writer);
+    writer.integer(value);
+    return at;
+  }
+
+  private anyNumber(start: number, writer: Writer): number {
     const first = this.peek(start) === 0x2d ? start + 1 : start;
-    let at = first;
-    let value = 0;
+    return this.restOfNumber(start, first, first, 0, writer);
+  }
+
+  /** The digits from `first` up to `from` are worth `soFar`. */
+  private restOfNumber(start: number, first: number, from: number, soFar: number, writer: Writer): number {
+    const { bytes, end } = this;
+    let at = from;
+    let value = soFar;
     for (; at < end; at++) {
       const digit = bytes[at]! - 0x30;
       if (digit < 0 || digit > 9) break;
@@ -193,28 +223,39 @@ export class JsonScanner {
     if (at - first > 1 && bytes[first] === 0x30) return this.fail(first, 'a number starts with a zero');
     const next = this.peek(at);
     const isNegative = first > start;
-    if (next === 0x2e || (next | 0x20) === 0x65 || value > Number.MAX_SAFE_INTEGER || (isNegative && value === 0)) {
-      return this.longNumber(start, at, writer);
+    if (next === 0x2e) return this.fraction(start, at + 1, value, writer);
+    if ((next | 0x20) === 0x65 || value > Number.MAX_SAFE_INTEGER || (isNegative && value === 0)) {
+      return this.exponent(start, at, writer);
     }
     writer.integer(isNegative ? -value : value);
     return at;
   }
 
-  private longNumber(start: number, wholeEnd: number, writer: Writer): number {
-    let at = this.peek(wholeEnd) === 0x2e ? this.digits(wholeEnd + 1) : wholeEnd;
-    if (at >= 0 && (this.peek(at) | 0x20) === 0x65) {
-      const sign = this.peek(at + 1);
-      at = this.digits(sign === 0x2b || sign === 0x2d ? at + 2 : at + 1);
+  private fraction(start: number, first: number, whole: number, writer: Writer): number {
+    const { bytes, end } = this;
+    let at = first;
+    let unscaled = whole;
+    for (; at < end; at++) {
+      const digit = bytes[at]! - 0x30;
+      if (digit < 0 || digit > 9) break;
+      unscaled = unscaled * 10 + digit;
     }
-    if (at >= 0) writer.numberText(this.bytes, start, at);
+    if (at === first) return this.fail(at, 'a number lacks a digit');
+    if (unscaled >= 1e15 || at - first > 15 || (this.peek(at) | 0x20) === 0x65) return this.exponent(start, at, writer);
+    writer.shortFraction(bytes[start] === 0x2d ? -unscaled : unscaled, at - first, bytes, start, at);
     return at;
   }
 
-  private digits(start: number): number {
-    const { bytes, end } = this;
-    let at = start;
-    while (at < end && bytes[at]! >= 0x30 && bytes[at]! <= 0x39) at++;
-    return at > start ? at : this.fail(at, 'a number lacks a digit');
+  /** Ends a number, which may have an exponent at `from`, and passes it on as text. */
+  private exponent(start: number, from: number, writer: Writer): number {
+    let at = from;
+    if ((this.peek(at) | 0x20) === 0x65) {
+      const first = this.peek(at + 1) === 0x2b || this.peek(at + 1) === 0x2d ? at + 2 : at + 1;
+      for (at = first; this.peek(at) >= 0x30 && this.peek(at) <= 0x39; ) at++;
+      if (at === first) return this.fail(at, 'a number lacks a digit');
+    }
+    writer.numberText(this.bytes, start, at);
+    return at;
   }
 
   private literal(at: number, writer: Writer): number {

@@ -1,6 +1,5 @@
 import type { ByteBuffer } from '../storage/bytes.ts';
 import type { NumberList } from '../storage/lists.ts';
-import { pad } from '../types/fixed.ts';
 
 const [C1, C2, C3, C4] = [0x239b961b, 0xab0e9789 | 0, 0x38b34ae5, 0xa1e38b93 | 0];
 
@@ -11,7 +10,7 @@ const [C1, C2, C3, C4] = [0x239b961b, 0xab0e9789 | 0, 0x38b34ae5, 0xa1e38b93 | 0
 export function pushKeyHash(key: ByteBuffer, hashes: NumberList): void {
   const size = key.length;
   // Zeros after the tail leave its hash as it is, and let it be read as words.
-  pad(key, 16 - (size & 15), 0);
+  key.repeat(0, 16 - (size & 15));
   const { view } = key;
   let h1 = 0;
   let h2 = 0;

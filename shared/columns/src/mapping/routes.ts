@@ -1,6 +1,7 @@
 import type { DecodingConfig, RecordView, Route } from '@viewgate/core';
 import { ByteTable } from '../storage/byte-table.ts';
 import { digits } from '../values/digits.ts';
+import { nearestDouble } from '../values/floats.ts';
 import type { Writer } from '../values/writer.ts';
 import { Capture } from './captures.ts';
 import { PathTree } from './paths.ts';
@@ -104,6 +105,6 @@ function testOf({ equals, one_of, prefix, exists }: Route['when']): Test {
     numbers.size > 0 &&
     digits.scan(bytes, start, end) &&
     digits.count <= 15 &&
-    numbers.has(Number(bytes.toString('latin1', start, end)));
+    numbers.has(nearestDouble(bytes, start, end));
   return (bytes, start, end) => start >= 0 && (texts.find(bytes, start, end) >= 0 || isListedNumber(bytes, start, end));
 }

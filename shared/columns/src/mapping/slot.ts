@@ -1,7 +1,7 @@
 import { type ColumnMapping, type ColumnSpec, Fault, type TableShape } from '@viewgate/core';
 import { Flags } from '../storage/lists.ts';
 import { ArrayColumn } from '../types/array.ts';
-import { Cell, type Turn } from '../types/cells.ts';
+import { Cell, type CellOwner, type Turn } from '../types/cells.ts';
 import { type Column, Problem } from '../types/column.ts';
 import { createColumn, zoneNamed } from '../types/create.ts';
 import { UnfillableType } from '../types/type-name.ts';
@@ -24,7 +24,7 @@ export interface SlotOwner {
 }
 
 /** One column of a table, and what it does for a row that gives it no value. */
-export class Slot {
+export class Slot implements CellOwner {
   readonly name: string;
   readonly column: Column;
   readonly cell: Cell;
@@ -56,10 +56,7 @@ export class Slot {
       nesting: owner.nesting,
       watch: (fields) => owner.watch(fields, `${spec.name}.`),
     });
-    this.cell = new Cell(this.column, turn, () => {
-      this.problem.take();
-      this.absent.truncate(turn.position);
-    });
+    this.cell = new Cell(this.column, turn, this);
     this.source = spec.defaultKind === 'MATERIALIZED' ? () => false : sourceOf(mapping);
     this.writeClock = shape.clockColumns.includes(spec.name) ? this.clockWriter() : undefined;
     this.serverFills = spec.defaultKind !== '' && !this.writeClock && !EMPTY_DEFAULT.test(spec.defaultExpression);
@@ -71,19 +68,37 @@ export class Slot {
     if (!this.column.nullable || mapping.required) this.column.onNull = () => this.fillMissing();
   }
 
+  /** Whether `catchUp` is all that rows without a value need. A wide table's rows lack most columns, and then cost little. */
+  get canWait(): boolean {
+    return this.refusal === undefined && this.writeClock === undefined;
+  }
+
+  /** For the current row. */
   fillMissing(): void {
+    const { position } = this.owner.turn;
     if (this.refusal !== undefined) this.problem.note(this.refusal);
     else if (this.writeClock !== undefined) this.writeClock(this.owner.clock());
-    else {
-      this.absent.set(this.owner.turn.position);
-      this.column.fill();
-    }
+    else this.fillAbsent(position, 1);
+    this.cell.covered = position + 1;
+  }
+
+  catchUp(length: number): void {
+    const { covered } = this.cell;
+    if (covered >= length) return;
+    this.fillAbsent(covered, length - covered);
+    this.cell.covered = length;
+  }
+
+  forgetValue(): void {
+    this.problem.take();
+    this.absent.truncate(this.owner.turn.position);
   }
 
   truncate(rows: number): void {
     this.problem.take();
     this.absent.truncate(rows);
     this.column.truncate(rows);
+    this.cell.covered = Math.min(this.cell.covered, rows);
   }
 
   /** The same cause gives the same string, which many rejections can then share. */
@@ -95,6 +110,11 @@ export class Slot {
       this.lastCause = cause;
     }
     return this.lastMessage;
+  }
+
+  private fillAbsent(from: number, count: number): void {
+    this.absent.set(from, count);
+    this.column.fill(count);
   }
 
   /** As precise as the expression is: `now()` has no fraction even in a DateTime64, and `today()` no time. */

@@ -25,6 +25,8 @@ export class TableBuilder implements SlotOwner {
   readonly items: NumberList = new NumberList();
   readonly keys: DedupeKeys | undefined;
   private readonly fieldSlots: readonly Slot[];
+  /** The field slots that must be seen to in every row that leaves them out. */
+  private readonly urgentSlots: readonly Slot[];
   private readonly sourcedSlots: readonly Slot[];
   private readonly groups: readonly Slot[][];
   private readonly watched: { fields: Fields; prefix: string }[] = [];
@@ -45,6 +47,7 @@ export class TableBuilder implements SlotOwner {
     this.fieldSlots = this.slots.filter((slot) => slot.source === undefined);
     this.sourcedSlots = this.slots.filter((slot) => slot.source !== undefined);
     this.groups = nestedGroups(this.slots);
+    this.urgentSlots = this.fieldSlots.filter((slot) => !slot.canWait || this.groups.flat().includes(slot));
     this.needsField = this.fieldSlots.length > 0 && !this.slots.some(({ mapping }) => mapping.kafka === 'value');
     this.isKeyMapped = this.slots.some(({ mapping }) => mapping.kafka === 'key');
 
@@ -62,7 +65,9 @@ export class TableBuilder implements SlotOwner {
     return this.records.length;
   }
 
-  get byteSize(): number {
+  /** Brings every column to its full length, and returns the memory that the rows take. */
+  settle(): number {
+    for (const slot of this.fieldSlots) slot.catchUp(this.count);
     return this.slots.reduce((sum, slot) => sum + slot.column.byteSize, this.count * (this.keys ? 24 : 8));
   }
 
@@ -93,7 +98,7 @@ export class TableBuilder implements SlotOwner {
       if (turn.given === 0 && this.needsField && !this.hasProblem && !(origin.isTombstone && this.isKeyMapped)) {
         return this.fail(undefined, `No field of the event names a column of ${this.shape.name}.`);
       }
-      for (const slot of this.fieldSlots) if (!slot.cell.given) slot.fillMissing();
+      for (const slot of this.urgentSlots) if (!slot.cell.given) slot.fillMissing();
     }
     for (const slot of this.sourcedSlots) if (!slot.source!(origin, slot.column)) slot.fillMissing();
     for (const group of this.groups) if (this.troubledSlot() === undefined) evenOut(group, turn.position);

@@ -1,23 +1,29 @@
 const LOOP_COPY_LIMIT = 96;
 
-let recentBytes: Buffer | undefined;
-let recentView: DataView = new DataView(new ArrayBuffer(0));
-let earlierBytes: Buffer | undefined;
-let earlierView: DataView = recentView;
+const KEPT_VIEWS = 4;
+const viewed: Buffer[] = Array.from({ length: KEPT_VIEWS }, () => Buffer.alloc(0));
+const views: DataView[] = viewed.map(newView);
 
-export function newView(bytes: Buffer): DataView {
+function newView(bytes: Buffer): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-/** For reading four bytes at a time. Values come from a batch and from one scratch buffer in turn, so two are kept. */
+/** For reading four bytes at a time. Values come from a batch and a few scratch buffers in turn, so some views are kept. */
 export function viewOf(bytes: Buffer): DataView {
-  if (bytes === recentBytes) return recentView;
-  if (bytes === earlierBytes) return earlierView;
-  earlierBytes = recentBytes;
-  earlierView = recentView;
-  recentBytes = bytes;
-  recentView = newView(bytes);
-  return recentView;
+  return bytes === viewed[0] ? views[0]! : olderView(bytes);
+}
+
+function olderView(bytes: Buffer): DataView {
+  let at = 1;
+  while (at < KEPT_VIEWS - 1 && viewed[at] !== bytes) at++;
+  const view = viewed[at] === bytes ? views[at]! : newView(bytes);
+  for (; at > 0; at--) {
+    viewed[at] = viewed[at - 1]!;
+    views[at] = views[at - 1]!;
+  }
+  viewed[0] = bytes;
+  views[0] = view;
+  return view;
 }
 
 /** Bytes that grow at their end. */
@@ -42,6 +48,13 @@ export class ByteBuffer {
   byte(value: number): void {
     const at = this.extend(1);
     this.bytes[at] = value;
+  }
+
+  repeat(byte: number, count: number): void {
+    const at = this.extend(count);
+    const { bytes } = this;
+    if (count > LOOP_COPY_LIMIT) bytes.fill(byte, at, at + count);
+    else for (let i = 0; i < count; i++) bytes[at + i] = byte;
   }
 
   uint32(value: number): void {
@@ -73,6 +86,12 @@ export class ByteBuffer {
 
   copyFrom(source: ByteBuffer, start: number, end: number): void {
     this.copyViewed(source.bytes, source.view, start, end);
+  }
+
+  /** Quicker than `utf8` for a few characters. */
+  ascii(text: string): void {
+    const at = this.extend(text.length);
+    for (let i = 0; i < text.length; i++) this.bytes[at + i] = text.charCodeAt(i);
   }
 
   utf8(text: string): void {

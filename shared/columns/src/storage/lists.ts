@@ -23,14 +23,15 @@ export class Flags {
   private flags: Uint8Array = new Uint8Array(16);
   private end = 0;
 
-  set(row: number): void {
-    if (row >= this.flags.length) {
-      const larger = new Uint8Array(row * 2);
+  /** Flags `count` rows, which lie after all that are flagged. */
+  set(from: number, count: number): void {
+    this.end = from + count;
+    if (this.end > this.flags.length) {
+      const larger = new Uint8Array(this.end * 2);
       larger.set(this.flags);
       this.flags = larger;
     }
-    this.flags[row] = 1;
-    this.end = row + 1;
+    for (let row = from; row < this.end; row++) this.flags[row] = 1;
   }
 
   has(row: number): boolean {

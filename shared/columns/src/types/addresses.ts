@@ -1,6 +1,6 @@
 import { HEX } from '../values/hex.ts';
 import type { Family, Problem } from './column.ts';
-import { FixedColumn, pad, putInteger } from './fixed.ts';
+import { FixedColumn, putInteger } from './fixed.ts';
 
 const URN = 'urn:uuid:';
 const DASHED = Uint8Array.of(0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34);
@@ -93,8 +93,8 @@ export class Ipv6Column extends FixedColumn {
   }
 
   private putMapped(ipv4: number): void {
-    pad(this.data, 10, 0);
-    pad(this.data, 6, 0xff);
+    this.data.repeat(0, 10);
+    this.data.repeat(0xff, 6);
     this.data.view.setUint32(this.data.length - 4, ipv4);
   }
 }

@@ -60,8 +60,8 @@ export class ArrayColumn extends Column implements Elements {
     return kind === 'pattern' ? this.sizeOf(row) : super.likeness(row, kind);
   }
 
-  protected zero(): void {
-    this.endArray();
+  protected zeros(count: number): void {
+for (let i = 0; i < count; i++) this.endArray();
   }
 
   protected keep(length: number): void {

@@ -17,17 +17,26 @@ export class Turn {
   }
 }
 
+export interface CellOwner {
+  /** Fills the column up to that length, for the turns that left it out. */
+  catchUp(length: number): void;
+  /** The turn's value is about to be replaced. */
+  forgetValue(): void;
+}
+
 /** One column's part in a turn. Of two values the later wins, unless only the earlier had the exact name. */
 export class Cell implements Target {
   /** Added to the turn's position, for a column that is not as long as the others. */
   lead = 0;
+  /** The turns before this position have been seen to. */
+  covered = 0;
   private givenIn = 0;
   private exact = false;
 
   constructor(
     readonly column: Column,
     private readonly turn: Turn,
-    private readonly onReplace?: () => void,
+    private readonly owner?: CellOwner,
   ) {}
 
   get given(): boolean {
@@ -37,6 +46,8 @@ export class Cell implements Target {
   begin(exact: boolean): Writer {
     const { turn } = this;
     if (this.givenIn === turn.number) return this.replace(exact);
+    if (this.covered < turn.position) this.owner?.catchUp(turn.position);
+    this.covered = turn.position + 1;
     this.givenIn = turn.number;
     this.exact = exact;
     turn.given++;
@@ -47,7 +58,7 @@ export class Cell implements Target {
     if (this.exact && !exact) return DISCARD;
     this.exact = exact;
     this.column.truncate(this.turn.position + this.lead);
-    this.onReplace?.();
+    this.owner?.forgetValue();
     return this.column;
   }
 }

@@ -79,8 +79,8 @@ export class EnumColumn extends FixedColumn {
     this.string(String(value));
   }
 
-  protected override zero(): void {
-    this.put(this.least);
+  protected override zeros(count: number): void {
+for (let i = 0; i < count; i++) this.put(this.least);
   }
 
   private named(bytes: Buffer, start: number, end: number): number | undefined {

@@ -54,8 +54,8 @@ export abstract class Column extends Writer {
 
   abstract get length(): number;
   abstract get byteSize(): number;
-  /** Adds the default of the type, Nullable aside. */
-  protected abstract zero(): void;
+  /** Adds the default of the type, Nullable aside, `count` times. */
+  protected abstract zeros(count: number): void;
   protected abstract keep(length: number): void;
   protected abstract writeValues(body: Body, rows: Selection): void;
   protected abstract writeValue(out: ByteBuffer, row: number): void;
@@ -83,9 +83,9 @@ export abstract class Column extends Writer {
   }
 
   /** Adds the type's default. */
-  fill(): void {
-    this.nulls?.set(this.length);
-    this.zero();
+  fill(count = 1): void {
+    this.nulls?.set(this.length, count);
+    this.zeros(count);
   }
 
   truncate(length: number): void {

@@ -90,8 +90,9 @@ export class DictionaryColumn extends TextColumn {
     return kind === 'value' ? entry : textLikeness(data, ends.startOf(entry), ends.values[entry]!, kind);
   }
 
-  protected zero(): void {
-    this.text(EMPTY, 0, 0);
+  protected zeros(count: number): void {
+const code = this.entries.intern(EMPTY, 0, 0);
+for (let i = 0; i < count; i++) this.codes.push(code);
   }
 
   protected keep(length: number): void {

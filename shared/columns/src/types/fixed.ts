@@ -26,8 +26,8 @@ export abstract class FixedColumn extends Column {
     return this.data.length;
   }
 
-  protected zero(): void {
-    pad(this.data, this.width, 0);
+  protected zeros(count: number): void {
+this.data.repeat(0, this.width * count);
   }
 
   protected keep(length: number): void {
@@ -64,13 +64,6 @@ export abstract class FixedColumn extends Column {
   }
 }
 
-export function pad(data: ByteBuffer, size: number, byte: number): void {
-  const at = data.extend(size);
-  const { bytes } = data;
-  if (size > 64) bytes.fill(byte, at, at + size);
-  else for (let i = 0; i < size; i++) bytes[at + i] = byte;
-}
-
 /** Adds a safe integer that fits `width` bytes. */
 export function putInteger(data: ByteBuffer, width: number, value: number): void {
   const at = data.extend(width);
@@ -83,6 +76,15 @@ export function putInteger(data: ByteBuffer, width: number, value: number): void
     view.setInt32(at + 4, Math.floor(value / 0x1_0000_0000), true);
     for (let i = 8; i < width; i += 4) view.setInt32(at + i, value < 0 ? -1 : 0, true);
   }
+}
+
+/** Adds `high * factor + low`, which must fit 64 bits, without the cost of a bigint. `factor` is at most 1e9. */
+export function putLong(data: ByteBuffer, high: number, factor: number, low: number): void {
+  const lowWord = (Math.imul(high, factor) + low) >>> 0;
+  const at = data.extend(8);
+  data.view.setUint32(at, lowWord, true);
+  // The double is off by far less than the 2^31 that rounding forgives.
+  data.view.setUint32(at + 4, Math.round((high * factor + low - lowWord) / 0x1_0000_0000), true);
 }
 
 /** Adds an integer that fits `width` bytes. */

@@ -3,7 +3,7 @@ import { narrow, nearestDouble } from '../values/floats.ts';
 import { shortestFloat32 } from '../values/spelling.ts';
 import type { TimeKind } from '../values/writer.ts';
 import type { Family, Problem } from './column.ts';
-import { FixedColumn, putBigint, putInteger } from './fixed.ts';
+import { FixedColumn, putBigint, putInteger, putLong } from './fixed.ts';
 
 const NOT_A_NUMBER = 'it is not a number';
 const OUT_OF_RANGE = 'it is out of range';
@@ -68,11 +68,22 @@ export class IntegerColumn extends NumberColumn {
     if (!digits.scan(bytes, start, end)) this.problem.note(NOT_A_NUMBER);
     else if (digits.point > LONGEST_INTEGER) this.problem.note(OUT_OF_RANGE);
     else if (digits.count > digits.point) this.problem.note('it is not a whole number');
-    else {
+    else if (!this.putIfLong()) {
       const value = digits.leading(digits.point);
       if (typeof value === 'number') this.integer(value);
       else this.bigint(value);
     }
+  }
+
+  /** The quick way for 64-bit ids. Those too near the ends of the range for a double to tell are left out. */
+  private putIfLong(): boolean {
+    const { point, negative } = digits;
+    if (this.width !== 8 || point <= 15 || point > 20) return false;
+    const sign = negative ? -1 : 1;
+    const billions = sign * digits.slice(0, point - 9);
+    if ((billions - 2) * 1e9 <= this.min || (billions + 2) * 1e9 >= this.max) return false;
+    putLong(this.data, billions, 1e9, sign * digits.slice(point - 9, point));
+    return true;
   }
 }
 
@@ -94,6 +105,13 @@ export class DecimalColumn extends NumberColumn {
     const unscaled = this.scale <= 15 ? value * POWERS_OF_TEN[this.scale]! : Number.NaN;
     if (Number.isSafeInteger(unscaled)) this.put(unscaled);
     else super.integer(value);
+  }
+
+  override shortFraction(unscaled: number, scale: number, bytes: Buffer, start: number, end: number): void {
+    const shift = this.scale - scale;
+    const shifted = shift >= 0 && shift <= 15 ? unscaled * POWERS_OF_TEN[shift]! : Number.NaN;
+    if (Number.isSafeInteger(shifted)) this.put(shifted);
+    else this.numberText(bytes, start, end);
   }
 
   override decimal(unscaled: bigint, scale: number): void {
@@ -144,15 +162,22 @@ export class FloatColumn extends NumberColumn {
     else this.float(this.width === 8 ? shortestFloat32(value) : value);
   }
 
+  override shortFraction(unscaled: number, scale: number, bytes: Buffer, start: number, end: number): void {
+    this.putWritten(unscaled / POWERS_OF_TEN[scale]!, bytes, start, end);
+  }
+
   override numberText(bytes: Buffer, start: number, end: number): void {
     if (digits.scan(bytes, start, end)) {
-      const value = nearestDouble(bytes, start, end);
-      this.put(this.width === 8 ? value : narrow(value, this.width === 4 ? 24 : 8, bytes, start, end), true);
+      this.putWritten(nearestDouble(bytes, start, end), bytes, start, end);
       return;
     }
     const word = end - start < 16 ? NOT_FINITE.exec(bytes.toString('latin1', start, end)) : null;
     if (word === null) this.problem.note(NOT_A_NUMBER);
     else this.put(word[2] ? Number.NaN : Number(`${word[1]}Infinity`), false);
+  }
+
+  private putWritten(nearest: number, bytes: Buffer, start: number, end: number): void {
+    this.put(this.width === 8 ? nearest : narrow(nearest, this.width === 4 ? 24 : 8, bytes, start, end), true);
   }
 
   private put(value: number, wasFinite: boolean): void {

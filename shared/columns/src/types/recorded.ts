@@ -68,8 +68,8 @@ export abstract class RecordedColumn extends Column {
     return this.recording.reset().beginObject();
   }
 
-  protected zero(): void {
-    this.recording.reset().null();
+  protected zeros(count: number): void {
+for (let i = 0; i < count; i++) this.recording.reset().null();
   }
 
   protected keep(length: number): void {

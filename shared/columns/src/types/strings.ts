@@ -6,12 +6,10 @@ import { NumberList } from '../storage/lists.ts';
 import { JsonText } from '../values/json-text.ts';
 import type { Elements, Members } from '../values/writer.ts';
 import { Column, type Family, type Problem, type Selection } from './column.ts';
-import { pad } from './fixed.ts';
 
 const TRUE = Buffer.from('true');
 const FALSE = Buffer.from('false');
 const LONGEST_SORTED = 16;
-const spelled = Buffer.alloc(20);
 
 /** A column that takes every value, as its JSON text if it is not a string. */
 export abstract class TextColumn extends Column {
@@ -20,18 +18,6 @@ export abstract class TextColumn extends Column {
 
   override bool(value: boolean): void {
     this.text(value ? TRUE : FALSE, 0, value ? 4 : 5);
-  }
-
-  override integer(value: number): void {
-    let at = spelled.length;
-    let rest = Math.abs(value);
-    do {
-      const tens = Math.floor(rest / 10);
-      spelled[--at] = 0x30 + (rest - tens * 10);
-      rest = tens;
-    } while (rest > 0);
-    if (value < 0) spelled[--at] = 0x2d;
-    this.text(spelled, at, spelled.length);
   }
 
   override numberText(bytes: Buffer, start: number, end: number): void {
@@ -74,7 +60,7 @@ export class StringColumn extends TextColumn {
       data.copy(bytes, start, end);
     } else if (end - start <= width) {
       data.copy(bytes, start, end);
-      pad(data, width - (end - start), 0);
+      data.repeat(0, width - (end - start));
     } else this.problem.note(`it is longer than ${width} bytes`);
     this.ends.push(data.length);
   }
@@ -110,9 +96,11 @@ export class StringColumn extends TextColumn {
     return textLikeness(this.data, this.startOf(row), this.endOf(row), kind);
   }
 
-  protected zero(): void {
-    pad(this.data, this.width || 1, 0);
-    this.ends.push(this.data.length);
+  protected zeros(count: number): void {
+const size = this.width || 1;
+const start = this.data.length;
+this.data.repeat(0, size * count);
+for (let i = 1; i <= count; i++) this.ends.push(start + size * i);
   }
 
   protected keep(length: number): void {

@@ -1,14 +1,15 @@
-import { dayNumber, SECONDS_A_DAY, writtenTime } from '../values/calendar.ts';
+import { dayNumber, SECONDS_A_DAY, WrittenTime } from '../values/calendar.ts';
 import { digits, POWERS_OF_TEN } from '../values/digits.ts';
 import type { TimeKind } from '../values/writer.ts';
 import type { Zone } from '../values/zones.ts';
 import type { Family, Problem } from './column.ts';
-import { FixedColumn, putBigint, putInteger } from './fixed.ts';
+import { FixedColumn, putInteger, putLong } from './fixed.ts';
 
 const OUT_OF_RANGE = 'it is outside the range of the type';
 const FIRST_DAY = dayNumber(1900, 1, 1);
 const LAST_DAY = dayNumber(2299, 12, 31);
-const LAST_NANOSECOND = 2n ** 63n - 1n;
+/** Where 64 bits of nanoseconds run out. */
+const LAST_NANOSECOND = { second: 9_223_372_036, fraction: 854_775_807 };
 /** No type reaches this far, and the calendar still does. */
 const FAR_SECONDS = 1e12;
 const CLOCK = /^ *(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)? *$/;
@@ -23,6 +24,7 @@ export interface TimeOptions {
 /** Brings every way of giving a count of time down to whole seconds and nanoseconds, both rounded down. */
 abstract class TemporalColumn extends FixedColumn {
   readonly family: Family = 'time';
+  protected readonly written: WrittenTime = new WrittenTime();
   protected readonly zone: Zone;
   protected readonly unit: number | undefined;
 
@@ -94,12 +96,13 @@ export class DateTimeColumn extends TemporalColumn {
   }
 
   override text(bytes: Buffer, start: number, end: number): void {
-    if (!writtenTime.scan(bytes, start, end)) this.numberText(bytes, start, end);
-    else if (Number.isNaN(writtenTime.day)) this.problem.note('there is no such date or time');
+    const { written } = this;
+    if (!written.scan(bytes, start, end)) this.numberText(bytes, start, end);
+    else if (Number.isNaN(written.day)) this.problem.note('there is no such date or time');
     else {
-      const local = writtenTime.day * SECONDS_A_DAY + writtenTime.second;
-      if (writtenTime.hasOffset) this.putInstant(local - writtenTime.offset, writtenTime.nanosecond);
-      else this.put(local, writtenTime.nanosecond, 'local');
+      const local = written.day * SECONDS_A_DAY + written.second;
+      if (written.hasOffset) this.putInstant(local - written.offset, written.nanosecond);
+      else this.put(local, written.nanosecond, 'local');
     }
   }
 
@@ -114,14 +117,11 @@ export class DateTimeColumn extends TemporalColumn {
       this.problem.note(Number.isNaN(seconds) ? "the clocks of the column's zone skipped that time" : OUT_OF_RANGE);
       return;
     }
-    const whole = seconds * this.ticksPerSecond;
     const fraction = Math.floor(nanosecond / this.tickSize);
-    if (Math.abs(whole) < 9e15) putInteger(this.data, this.width, whole + fraction);
-    else {
-      const ticks = BigInt(seconds) * BigInt(this.ticksPerSecond) + BigInt(fraction);
-      if (ticks <= LAST_NANOSECOND) putBigint(this.data, 8, ticks);
-      else this.problem.note(OUT_OF_RANGE);
-    }
+    if (this.width === 4) putInteger(this.data, 4, seconds);
+    else if (this.tickSize === 1 && seconds - LAST_NANOSECOND.second > (LAST_NANOSECOND.fraction - fraction) / 1e9) {
+      this.problem.note(OUT_OF_RANGE);
+    } else putLong(this.data, seconds, this.ticksPerSecond, fraction);
   }
 }
 
@@ -132,7 +132,7 @@ export class DateColumn extends TemporalColumn {
   }
 
   override text(bytes: Buffer, start: number, end: number): void {
-    if (writtenTime.scan(bytes, start, end)) this.putDay(writtenTime.day);
+    if (this.written.scan(bytes, start, end)) this.putDay(this.written.day);
     else this.numberText(bytes, start, end);
   }
 

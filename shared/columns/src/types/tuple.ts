@@ -67,9 +67,9 @@ export class TupleColumn extends Column implements Elements {
     for (const part of this.parts) part.writePrefix(out);
   }
 
-  protected zero(): void {
-    for (const part of this.parts) part.fill();
-    this.count++;
+  protected zeros(count: number): void {
+for (const part of this.parts) part.fill(count);
+this.count += count;
   }
 
   protected keep(length: number): void {

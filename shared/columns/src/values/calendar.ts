@@ -1,17 +1,24 @@
+import { BytePattern } from '../storage/byte-pattern.ts';
+import { viewOf } from '../storage/bytes.ts';
+
 export const SECONDS_A_DAY = 86_400;
 
 const MONTH_LENGTHS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const MINUTE_SIZE = 17;
 const ZULU = /^(?:utc|gmt)$/i;
 
 /** Days since 1970-01-01, or NaN for a date that does not exist. */
 export function dayNumber(year: number, month: number, day: number): number {
   const leap = month === 2 && year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
   if (month < 1 || month > 12 || day < 1 || day > MONTH_LENGTHS[month - 1]! + (leap ? 1 : 0)) return Number.NaN;
-  return Date.UTC(year + 400, month - 1, day) / 86_400_000 - 146_097;
+  // Years start in March here, which puts the leap day last; and 400 years on, which keeps them positive.
+  const years = month > 2 ? year + 400 : year + 399;
+  const leapDays = (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  return years * 365 + leapDays + (((153 * ((month + 9) % 12) + 2) / 5) | 0) + day - 865_566;
 }
 
 /** An ISO 8601 date or time, taken apart. */
-class WrittenTime {
+export class WrittenTime {
   /** NaN if the date or the time of day does not exist. */
   day = 0;
   /** Within the day. */
@@ -21,11 +28,36 @@ class WrittenTime {
   /** Seconds east of Greenwich. */
   offset = 0;
   private at = 0;
-  private lastDate = -1;
-  private lastDay = 0;
+  private secondsAt = -1;
+  /** The last time's `YYYY-MM-DDThh:mm:`, which the next one most likely shares, and what it is worth. */
+  private readonly minute: BytePattern = new BytePattern();
+  private minuteDay = 0;
+  private minuteSecond = 0;
 
   /** False if the text is not written like a date. */
-  scan(bytes: Buffer, start: number, stop: number): boolean {
+  scan(bytes: Buffer, start: number, end: number): boolean {
+    const view = viewOf(bytes);
+    const second = this.minute.matches(view, start, end - 2) ? pair(bytes, start + MINUTE_SIZE) : -1;
+    if (second >= 0 && second < 60) {
+      this.day = this.minuteDay;
+      this.second = this.minuteSecond + second;
+      this.nanosecond = 0;
+      this.hasOffset = false;
+      const at = this.scanFraction(bytes, start + MINUTE_SIZE + 2, end);
+      if (at === end || this.scanOffset(bytes, at, end)) return true;
+    }
+    if (!this.scanAny(bytes, start, end)) return false;
+    const isUsual = this.secondsAt === start + MINUTE_SIZE && bytes[start + MINUTE_SIZE - 1] === 0x3a;
+    if (isUsual && this.second < SECONDS_A_DAY && !Number.isNaN(this.day)) {
+      this.minute.learn(view, start, start + MINUTE_SIZE);
+      this.minuteDay = this.day;
+      this.minuteSecond = this.second - (this.second % 60);
+    }
+    return true;
+  }
+
+  private scanAny(bytes: Buffer, start: number, stop: number): boolean {
+    this.secondsAt = -1;
     let at = start;
     let end = stop;
     while (at < end && bytes[at] === 0x20) at++;
@@ -40,12 +72,7 @@ class WrittenTime {
     const month = pair(bytes, at + 4 + gap);
     const day = pair(bytes, at + 6 + 2 * gap);
     if ((century | year | month | day) < 0) return false;
-    const date = ((century * 100 + year) * 100 + month) * 100 + day;
-    if (date !== this.lastDate) {
-      this.lastDate = date;
-      this.lastDay = dayNumber(century * 100 + year, month, day);
-    }
-    this.day = this.lastDay;
+    this.day = dayNumber(century * 100 + year, month, day);
     this.second = 0;
     this.nanosecond = 0;
     this.hasOffset = false;
@@ -67,6 +94,7 @@ class WrittenTime {
       minute = pair(bytes, at + gap);
       at += 2 + gap;
       if (hasPart(bytes, at, end, gap)) {
+        this.secondsAt = at + gap;
         second = pair(bytes, at + gap);
         at = this.scanFraction(bytes, at + 2 + gap, end);
       }
@@ -133,5 +161,3 @@ function isZoneNote(bytes: Buffer, start: number, end: number): boolean {
   return end - start < 64 && /^(?:\[[\w/+-]+\]| [A-Z]{3,5})$/.test(bytes.toString('latin1', start, end));
 }
 
-/** Shared, because a scan is used up before the next begins. */
-export const writtenTime: WrittenTime = new WrittenTime();

@@ -1,3 +1,5 @@
+import { valueOfDigits } from './digit-words.ts';
+
 const KEPT_DIGITS = 96;
 const LARGEST_EXPONENT = 1e9;
 const EXACT_DIGITS = 15;
@@ -11,6 +13,7 @@ class Digits {
   count = 0;
   point = 0;
   private readonly digits: Uint8Array = new Uint8Array(KEPT_DIGITS);
+  private readonly view: DataView = new DataView(this.digits.buffer);
 
   /** Takes what JSON does, and also spaces around it, a plus sign, leading zeros, `.5` and `5.`. */
   scan(bytes: Buffer, start: number, stop: number): boolean {
@@ -24,24 +27,22 @@ class Digits {
 
     const { digits } = this;
     const first = at;
+    let dot = -1;
+    for (; at < end && (bytes[at] === 0x30 || (bytes[at] === 0x2e && dot < 0)); at++) if (bytes[at] === 0x2e) dot = at;
+    const firstKept = at;
     let taken = 0;
-    let count = 0;
-    let point = 0;
-    let inFraction = false;
     for (; at < end; at++) {
       const digit = bytes[at]! - 0x30;
-      if (digit < 0 || digit > 9) {
-        if (digit !== -2 || inFraction) break;
-        inFraction = true;
-      } else if (digit === 0 && taken === 0) {
-        if (inFraction) point--;
-      } else {
+      if (digit >= 0 && digit <= 9) {
         if (taken < KEPT_DIGITS) digits[taken] = digit;
         taken++;
-        if (digit !== 0) count = taken;
-        if (!inFraction) point++;
-      }
+      } else if (digit === -2 && dot < 0) dot = at;
+      else break;
     }
+    let count = taken;
+    for (let last = at - 1; count > 0 && bytes[last]! <= 0x30; last--) if (last !== dot) count--;
+    const inFraction = dot >= 0;
+    const point = !inFraction ? taken : dot < firstKept ? dot + 1 - firstKept : dot - firstKept;
     if (at - first === (inFraction ? 1 : 0)) return false;
     const exponent = at === end ? 0 : scanExponent(bytes, at, end);
     this.count = count;
@@ -52,9 +53,11 @@ class Digits {
   /** The number that the digits in this range spell, with zeros outside the known ones. At most 15 may be significant. */
   slice(from: number, to: number): number {
     const known = Math.min(to, this.count, KEPT_DIGITS);
+    const { digits } = this;
     let value = 0;
-    let at = Math.max(from, 0);
-    for (; at < known; at++) value = value * 10 + this.digits[at]!;
+    let at = from > 0 ? from : 0;
+    for (; at + 4 <= known; at += 4) value = value * 10_000 + valueOfDigits(this.view.getInt32(at, true), 4);
+    for (; at < known; at++) value = value * 10 + digits[at]!;
     return value === 0 || at >= to ? value : value * POWERS_OF_TEN[to - at]!;
   }
 

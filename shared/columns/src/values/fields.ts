@@ -1,3 +1,4 @@
+import { BytePattern } from '../storage/byte-pattern.ts';
 import { ByteTable } from '../storage/byte-table.ts';
 import { DISCARD, type Members, type Writer } from './writer.ts';
 
@@ -18,23 +19,16 @@ export class Field {
   hits = 0;
   /** The field that followed this one last time. */
   next: Field | undefined = undefined;
-  /** The size of `"name":`, or 0 if JSON cannot spell the name without escapes. */
-  readonly keySize: number;
-  /** `"name":` as 32-bit words, the last of which overlaps the one before. */
-  readonly keyWords: Int32Array;
+  /** How JSON last wrote the name, with its quotes, its colon and the white space around them. */
+  readonly spelling: BytePattern = new BytePattern();
 
   constructor(
     readonly name: string,
     readonly target: Target | undefined,
     private readonly exact: boolean,
-  ) {
-    const key = Buffer.from(`"${name}":`);
-    const plain = name !== '' && JSON.stringify(name).length === name.length + 2 && !name.includes('\ufffd');
-    this.keySize = plain ? key.length : 0;
-    this.keyWords = Int32Array.from({ length: Math.ceil(this.keySize / 4) }, (_, word) =>
-      key.readInt32LE(Math.min(word * 4, key.length - 4)),
-    );
-  }
+    /** False for a field that stands for many names. */
+    readonly hasOneName = true,
+  ) {}
 
   /** Says that the member is present. Call it anew for each value, and give the result exactly one. */
   begin(): Writer {
@@ -54,7 +48,7 @@ export class Fields implements Members {
   private readonly names: ByteTable = new ByteTable();
   private readonly known: Field[] = [];
   private readonly byLowerCase: Map<string, Target> = new Map();
-  private readonly other: Field = new Field('', undefined, false);
+  private readonly other: Field = new Field(OTHER_FIELDS, undefined, false, false);
 
   constructor(
     private readonly targets: ReadonlyMap<string, Target>,
@@ -83,7 +77,7 @@ export class Fields implements Members {
   /** Reports the unknown fields met since the last call. */
   drainUnknown(report: (name: string, hits: number) => void): void {
     for (const field of [...this.known, this.other]) {
-      if (field.hits > 0) report(field === this.other ? OTHER_FIELDS : field.name, field.hits);
+      if (field.hits > 0) report(field.name, field.hits);
       field.hits = 0;
     }
   }

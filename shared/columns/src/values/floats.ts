@@ -54,6 +54,7 @@ function upperHalf(value: number): number {
 export function narrow(value: number, precision: number, bytes?: Buffer, start = 0, end = 0): number {
   if (value === 0 || !Number.isFinite(value)) return value;
   bits.setFloat64(0, value);
+  if (precision === 24 && (bits.getInt32(4) & 0x0fff_ffff) !== 0) return Math.fround(value);
   const exponent = Math.max(((bits.getUint16(0) >> 4) & 0x7ff) - 1023, -126) - precision + 1;
   bits.setUint32(0, (exponent + 1023) << 20);
   bits.setUint32(4, 0);

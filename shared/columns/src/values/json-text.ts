@@ -22,11 +22,11 @@ export class JsonText extends Writer implements Elements, Members {
   }
 
   null(): void {
-    this.out.utf8('null');
+    this.out.ascii('null');
   }
 
   bool(value: boolean): void {
-    this.out.utf8(String(value));
+    this.out.ascii(value ? 'true' : 'false');
   }
 
   numberText(bytes: Buffer, start: number, end: number): void {
@@ -41,7 +41,7 @@ export class JsonText extends Writer implements Elements, Members {
       const byte = bytes[at]!;
       if (byte >= 0x20 && byte !== 0x22 && byte !== 0x5c) continue;
       out.copy(bytes, from, at);
-      out.utf8(ESCAPES[byte]!);
+      out.ascii(ESCAPES[byte]!);
       from = at + 1;
     }
     out.copy(bytes, from, end);

@@ -1,6 +1,21 @@
-import type { TimeKind } from './writer.ts';
+import type { TimeKind, Writer } from './writer.ts';
 
 const LAST_DATE_MS = 8.64e15;
+
+const spelled = Buffer.alloc(20);
+
+/** Gives a safe integer to the writer as text, without making a string. */
+export function spellInteger(value: number, writer: Writer): void {
+  let at = spelled.length;
+  let rest = Math.abs(value);
+  do {
+    const tens = Math.floor(rest / 10);
+    spelled[--at] = 0x30 + (rest - tens * 10);
+    rest = tens;
+  } while (rest > 0);
+  if (value < 0) spelled[--at] = 0x2d;
+  writer.numberText(spelled, at, spelled.length);
+}
 
 export function floatText(value: number): string {
   return Object.is(value, -0) ? '-0' : String(value);

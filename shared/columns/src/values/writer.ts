@@ -1,4 +1,4 @@
-import { decimalText, floatText, shortestFloat32, timeText } from './spelling.ts';
+import { decimalText, floatText, shortestFloat32, spellInteger, timeText } from './spelling.ts';
 
 /**
  * What a count of ticks measures: time since the epoch, the same on a wall clock of no stated zone, days since the
@@ -27,7 +27,12 @@ export abstract class Writer {
 
   /** A safe integer. */
   integer(value: number): void {
-    this.spelledNumber(String(value));
+    spellInteger(value, this);
+  }
+
+  /** A number's text, which the reader has found to be `unscaled` over 10^scale, both of at most 15 digits. */
+  shortFraction(_unscaled: number, _scale: number, bytes: Buffer, start: number, end: number): void {
+    this.numberText(bytes, start, end);
   }
 
   bigint(value: bigint): void {
@@ -94,6 +99,7 @@ class Discard extends Writer implements Elements, Members {
   numberText(): void {}
   text(): void {}
   override integer(): void {}
+  override shortFraction(): void {}
   override bigint(): void {}
   override float(): void {}
   override float32(): void {}

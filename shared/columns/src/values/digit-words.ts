@@ -1,0 +1,15 @@
+/** XOR with this turns four bytes of text, read little-endian, into digits. */
+export const ZEROS = 0x30303030;
+
+/** How many of the word's bytes are digits before the first that is not. */
+export function leadingDigits(word: number): number {
+  const others = ((word + 0x76767676) | word) & 0x80808080;
+  return (32 - Math.clz32(~others & (others - 1))) >> 3;
+}
+
+/** The number that the word's first `count` digits spell; `count` is 1 to 4. */
+export function valueOfDigits(word: number, count: number): number {
+  const padded = word << (32 - count * 8);
+  const pairs = (Math.imul(padded, 10) + (padded >> 8)) & 0x00ff00ff;
+  return (Math.imul(pairs, 100) + (pairs >> 16)) & 0xffff;
+}
