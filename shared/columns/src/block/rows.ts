@@ -4,14 +4,12 @@ import type { TableBuilder } from '../mapping/table.ts';
 import { Body } from '../storage/body.ts';
 import { ByteBuffer } from '../storage/bytes.ts';
 import type { Selection } from '../types/column.ts';
-import { sortRows } from './sort.ts';
 
-const FEWEST_SORTED_ROWS = 1000;
 const [ABSENT, NULL] = [0xffff_ffff, 0xffff_fffe];
 /** We send the binary forms of JSON and Dynamic, whatever the user's profile says. */
 const ROW_BINARY_SETTINGS = { input_format_binary_read_json_as_string: '0', format_binary_max_string_size: '0' };
 
-/** A table's finished rows. */
+/** A table's finished rows. They are sent unsorted: sorting here costs at least as much as it saves the server. */
 export class FinishedRows implements TableRows {
   readonly table: string;
   readonly count: number;
@@ -46,15 +44,14 @@ export class FinishedRows implements TableRows {
     // In Native only a NULL can ask for the default, which fails for a type that holds NULLs itself or cannot be Nullable.
     const canAsk = ({ column }: Slot): boolean => !column.nullable && column.nullableType !== undefined;
     const isNative = sent.length > 0 && slots.every(({ column }) => column.native) && [...partial].every(canAsk);
-    const order = this.sorted(rows);
-    const selection = order === rows && this.isWhole(rows) ? undefined : order;
+    const selection = this.isWhole(rows) ? undefined : rows;
     const body = new Body(this.bufferFor(rows.length, isNative && selection === undefined));
     const columns = slots.map(({ name }) => name);
     if (isNative) {
       writeNative(body, slots, partial, selection, rows.length);
       return { format: 'Native', columns, body: body.chunks() };
     }
-    writeRowBinary(body.out, slots, order);
+    writeRowBinary(body.out, slots, rows);
     return { format: 'RowBinaryWithDefaults', columns, body: body.chunks(), settings: ROW_BINARY_SETTINGS };
   }
 
@@ -72,21 +69,6 @@ export class FinishedRows implements TableRows {
   private isWhole(rows: RowList): boolean {
     for (let i = 0; i < rows.length; i++) if (rows[i] !== i) return false;
     return rows.length === this.count;
-  }
-
-  /** The server skips its own sort, which costs more, for rows that come in order. */
-  private sorted(rows: RowList): RowList {
-    if (rows.length < FEWEST_SORTED_ROWS) return rows;
-    const words: Uint32Array[] = [];
-    for (const name of this.builder.shape.sortColumns) {
-      const slot = this.builder.slots.find((candidate) => candidate.name === name);
-      if (slot === undefined || slot.column.nullable || (slot.serverFills && slot.absent.countIn(rows) > 0))
-        return rows;
-      const own = slot.column.sortWords(rows);
-      if (own === undefined) return rows;
-      words.push(...own);
-    }
-    return sortRows(rows, words);
   }
 
   private bufferFor(rows: number, isMostlyShared: boolean): ByteBuffer {

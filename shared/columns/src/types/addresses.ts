@@ -12,7 +12,7 @@ export class UuidColumn extends FixedColumn {
   readonly family: Family = 'other';
 
   constructor(problem: Problem) {
-    super('UUID', problem, 16, 'unsigned');
+    super('UUID', problem, 16);
   }
 
   override text(bytes: Buffer, start: number, end: number): void {
@@ -52,7 +52,7 @@ export class Ipv4Column extends FixedColumn {
   readonly family: Family = 'other';
 
   constructor(problem: Problem) {
-    super('IPv4', problem, 4, 'unsigned');
+    super('IPv4', problem, 4);
   }
 
   override integer(value: number): void {

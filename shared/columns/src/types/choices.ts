@@ -16,7 +16,7 @@ export class BoolColumn extends FixedColumn {
   readonly family: Family = 'bool';
 
   constructor(problem: Problem) {
-    super('Bool', problem, 1, 'unsigned');
+    super('Bool', problem, 1);
   }
 
   override bool(value: boolean): void {
@@ -48,7 +48,7 @@ export class EnumColumn extends FixedColumn {
 
   constructor(problem: Problem, width: number, members: ReadonlyMap<string, number>) {
     const list = [...members].map(([name, value]) => `'${name.replace(/[\\']/g, '\\$&')}' = ${value}`);
-    super(`Enum${width * 8}(${list.join(', ')})`, problem, width, 'signed');
+    super(`Enum${width * 8}(${list.join(', ')})`, problem, width);
     for (const [name, value] of members) {
       const bytes = Buffer.from(name);
       this.valueOfName[this.names.intern(bytes, 0, bytes.length)] = value;

@@ -145,11 +145,6 @@ export abstract class Column extends Writer {
     if (!isNull) this.writeValue(out, row);
   }
 
-  /** Words that order the rows as the server does, the most significant first; undefined where that would cost too much. */
-  sortWords(_rows: RowList): Uint32Array[] | undefined {
-    return undefined;
-  }
-
   likeness(row: number, _kind: Likeness): number {
     scratch.length = 0;
     this.writeValue(scratch, row);

@@ -1,4 +1,4 @@
-import type { Likeness, RowList } from '@viewgate/core';
+import type { Likeness } from '@viewgate/core';
 import type { Body } from '../storage/body.ts';
 import { ByteTable } from '../storage/byte-table.ts';
 import type { ByteBuffer } from '../storage/bytes.ts';
@@ -9,7 +9,6 @@ import { TextColumn, textLikeness } from './strings.ts';
 const EMPTY = Buffer.alloc(0);
 /** Flags of Native's index type: the keys come with this block, and replace any earlier ones. */
 const OWN_KEYS = (1 << 9) | (1 << 10);
-const MOST_SORTED_ENTRIES = 20_000;
 
 /** LowCardinality(String). */
 export class DictionaryColumn extends TextColumn {
@@ -70,20 +69,6 @@ export class DictionaryColumn extends TextColumn {
     for (const entry of used) places[entry] = 0;
   }
 
-  override sortWords(rows: RowList): Uint32Array[] | undefined {
-    const { data, ends, size } = this.entries;
-    if (size > MOST_SORTED_ENTRIES || size > rows.length) return undefined;
-    const texts = Array.from({ length: size }, (_, entry) =>
-      data.bytes.toString('latin1', ends.startOf(entry), ends.values[entry]),
-    );
-    const ranks = new Uint32Array(size);
-    const sorted = [...texts.keys()].sort((left, right) => (texts[left]! < texts[right]! ? -1 : 1));
-    for (const [rank, entry] of sorted.entries()) ranks[entry] = rank;
-    const words = new Uint32Array(rows.length);
-    for (let i = 0; i < rows.length; i++) words[i] = ranks[this.codes.values[rows[i]!]!]!;
-    return [words];
-  }
-
   override likeness(row: number, kind: Likeness): number {
     const { data, ends } = this.entries;
     const entry = this.codes.values[row]!;
@@ -113,10 +98,8 @@ for (let i = 0; i < count; i++) this.codes.push(code);
     const { places } = this;
     const codes = this.codes.values;
     const used: number[] = [];
-    // With every row selected, their order does not matter here, and reading in turn is faster.
-    const picked = count === this.length ? undefined : rows;
     for (let i = 0; i < count; i++) {
-      const row = picked === undefined ? i : picked[i]!;
+      const row = rows === undefined ? i : rows[i]!;
       const entry = codes[row]!;
       if (places[entry] === 0 && !nulls?.has(row)) places[entry] = used.push(entry);
     }

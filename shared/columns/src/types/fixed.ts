@@ -12,8 +12,6 @@ export abstract class FixedColumn extends Column {
     type: string,
     problem: Problem,
     protected readonly width: number,
-    /** How the bytes compare, if as a little-endian integer. */
-    private readonly order?: 'signed' | 'unsigned',
   ) {
     super(type, problem);
   }
@@ -41,17 +39,6 @@ this.data.repeat(0, this.width * count);
   protected writeValues(body: Body, rows: Selection): void {
     if (rows === undefined) body.share(this.data);
     else gather(this.data, this.width, rows, body.out);
-  }
-
-  override sortWords(rows: RowList): Uint32Array[] | undefined {
-    if (this.order === undefined || this.width > 16) return undefined;
-    const size = Math.min(this.width, 4);
-    const words: Uint32Array[] = [];
-    for (let offset = this.width - size; offset >= 0; offset -= size) {
-      const sign = this.order === 'signed' && words.length === 0 ? 1 << (size * 8 - 1) : 0;
-      words.push(readWords(this.data.view, rows, this.width, offset, sign));
-    }
-    return words;
   }
 
   /** A number's pattern is how many bytes it needs, which sets apart zero, small, large and negative. */
@@ -120,14 +107,4 @@ function gather(data: ByteBuffer, width: number, rows: RowList, out: ByteBuffer)
       for (let j = 0; j < width; j += 4) target.setInt32(to + j, source.getInt32(from + j, true), true);
     }
   }
-}
-
-function readWords(view: DataView, rows: RowList, width: number, offset: number, sign: number): Uint32Array {
-  const words = new Uint32Array(rows.length);
-  for (let i = 0; i < rows.length; i++) {
-    const at = rows[i]! * width + offset;
-    words[i] =
-      (width >= 4 ? view.getInt32(at, true) : width === 2 ? view.getUint16(at, true) : view.getUint8(at)) ^ sign;
-  }
-  return words;
 }

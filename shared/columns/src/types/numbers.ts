@@ -38,7 +38,7 @@ export class IntegerColumn extends NumberColumn {
   private readonly max: number;
 
   constructor(type: string, problem: Problem, bits: number, signed: boolean) {
-    super(type, problem, bits / 8, signed ? 'signed' : 'unsigned');
+    super(type, problem, bits / 8);
     this.least = signed ? -(1n << BigInt(bits - 1)) : 0n;
     this.greatest = this.least + (1n << BigInt(bits)) - 1n;
     this.min = Number(this.least);
@@ -97,7 +97,7 @@ export class DecimalColumn extends NumberColumn {
     private readonly scale: number,
   ) {
     const width = precision <= 9 ? 4 : precision <= 18 ? 8 : precision <= 38 ? 16 : 32;
-    super(`Decimal(${precision}, ${scale})`, problem, width, 'signed');
+    super(`Decimal(${precision}, ${scale})`, problem, width);
     this.bound = 10n ** BigInt(precision);
   }
 

@@ -1,4 +1,4 @@
-import type { Likeness, RowList } from '@viewgate/core';
+import type { Likeness } from '@viewgate/core';
 import type { Body } from '../storage/body.ts';
 import { hashBytes, mixIn } from '../storage/byte-table.ts';
 import { ByteBuffer } from '../storage/bytes.ts';
@@ -9,7 +9,6 @@ import { Column, type Family, type Problem, type Selection } from './column.ts';
 
 const TRUE = Buffer.from('true');
 const FALSE = Buffer.from('false');
-const LONGEST_SORTED = 16;
 
 /** A column that takes every value, as its JSON text if it is not a string. */
 export abstract class TextColumn extends Column {
@@ -74,22 +73,6 @@ export class StringColumn extends TextColumn {
 
   endOf(row: number): number {
     return this.ends.values[row]!;
-  }
-
-  override sortWords(rows: RowList): Uint32Array[] | undefined {
-    let longest = 0;
-    for (let i = 0; i < rows.length; i++) {
-      longest = Math.max(longest, this.endOf(rows[i]!) - this.startOf(rows[i]!));
-      if (longest > LONGEST_SORTED) return undefined;
-    }
-    const words = Array.from({ length: Math.ceil(longest / 4) }, () => new Uint32Array(rows.length));
-    const { bytes } = this.data;
-    for (let i = 0; i < rows.length; i++) {
-      const start = this.startOf(rows[i]!);
-      const size = this.endOf(rows[i]!) - start;
-      for (let j = 0; j < size; j++) words[j >> 2]![i]! |= bytes[start + j]! << (24 - 8 * (j & 3));
-    }
-    return words;
   }
 
   override likeness(row: number, kind: Likeness): number {

@@ -28,8 +28,8 @@ abstract class TemporalColumn extends FixedColumn {
   protected readonly zone: Zone;
   protected readonly unit: number | undefined;
 
-  constructor(type: string, options: TimeOptions, width: number, signed: boolean) {
-    super(type, options.problem, width, signed ? 'signed' : 'unsigned');
+  constructor(type: string, options: TimeOptions, width: number) {
+    super(type, options.problem, width);
     this.zone = options.zone;
     this.unit = options.unit;
   }
@@ -88,7 +88,7 @@ export class DateTimeColumn extends TemporalColumn {
   private readonly tickSize: number;
 
   constructor(type: string, options: TimeOptions, scale: number | undefined) {
-    super(type, options, scale === undefined ? 4 : 8, scale !== undefined);
+    super(type, options, scale === undefined ? 4 : 8);
     this.first = scale === undefined ? 0 : FIRST_DAY * SECONDS_A_DAY;
     this.last = scale === undefined ? 0xffff_ffff : (LAST_DAY + 1) * SECONDS_A_DAY - 1;
     this.ticksPerSecond = POWERS_OF_TEN[scale ?? 0]!;
@@ -128,7 +128,7 @@ export class DateTimeColumn extends TemporalColumn {
 /** Date, or if wide, Date32. */
 export class DateColumn extends TemporalColumn {
   constructor(options: TimeOptions, wide: boolean) {
-    super(wide ? 'Date32' : 'Date', options, wide ? 4 : 2, wide);
+    super(wide ? 'Date32' : 'Date', options, wide ? 4 : 2);
   }
 
   override text(bytes: Buffer, start: number, end: number): void {
@@ -165,7 +165,7 @@ export class ClockColumn extends TemporalColumn {
     options: TimeOptions,
     private readonly scale: number | undefined,
   ) {
-    super(type, { ...options, unit: options.unit ?? 0 }, scale === undefined ? 4 : 8, true);
+    super(type, { ...options, unit: options.unit ?? 0 }, scale === undefined ? 4 : 8);
   }
 
   override text(bytes: Buffer, start: number, end: number): void {

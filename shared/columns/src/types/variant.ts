@@ -1,6 +1,7 @@
 import type { ByteBuffer } from '../storage/bytes.ts';
 import { Tag } from '../values/recording.ts';
-import type { Family, Problem } from './column.ts';
+import { TextColumn } from './strings.ts';
+import type { Column, Family, Problem } from './column.ts';
 import { type Converter, RecordedColumn } from './recorded.ts';
 
 const NULL_DISCRIMINATOR = 255;
@@ -14,9 +15,17 @@ const PREFERENCES = {
   time: ['time', 'other', 'string', 'integer', 'decimal', 'float', 'bool'],
 } satisfies Record<string, Family[]>;
 
+/** Within a family, these round or cut more than the others, and the later more than the earlier. */
+const COARSE_TYPES = [/Float32|DateTime(?!64)/, /BFloat16|Date(?!Time)/];
+
+interface Orders {
+  readonly scalar: readonly number[];
+  readonly container: readonly number[];
+}
+
 /** Gives each value to the first of its types that takes it. */
 export class VariantColumn extends RecordedColumn {
-  private readonly orders: Map<readonly Family[], number[]> = new Map();
+  private readonly orders: ReadonlyMap<readonly Family[], Orders>;
 
   /** The types come in the server's order, which numbers them. */
   constructor(
@@ -24,21 +33,8 @@ export class VariantColumn extends RecordedColumn {
     private readonly variants: readonly Converter[],
   ) {
     super('Variant', problem);
-    for (const families of Object.values<readonly Family[]>(PREFERENCES)) {
-      const rank = (variant: number): number => {
-        const { family, wireType } = variants[variant]!.column;
-        // These round or cut more than the others of their family.
-        return (
-          families.indexOf(family) +
-          (/Float32|BFloat16|Date(?!Time64)/.test(wireType) ? 0.5 : 0) +
-          (/Date(?!Time)/.test(wireType) ? 0.25 : 0)
-        );
-      };
-      this.orders.set(
-        families,
-        [...variants.keys()].sort((left, right) => rank(left) - rank(right)),
-      );
-    }
+    const columns = variants.map(({ column }) => column);
+    this.orders = new Map(Object.values(PREFERENCES).map((families) => [families, ordersFor(columns, families)]));
   }
 
   override get nullable(): boolean {
@@ -51,13 +47,8 @@ export class VariantColumn extends RecordedColumn {
       out.byte(NULL_DISCRIMINATOR);
       return;
     }
-    const order = this.orders.get(this.preference())!;
-    // A String takes anything as text, so for an array or an object it is the last resort.
-    const isText = (variant: number): boolean =>
-      /^(?:LowCardinality|String|FixedString)/.test(this.variants[variant]!.column.wireType);
-    const candidates =
-      tag < Tag.array ? order : [...order.filter((variant) => !isText(variant)), ...order.filter(isText)];
-    for (const variant of candidates) {
+    const { scalar, container } = this.orders.get(this.preference())!;
+    for (const variant of tag < Tag.array ? scalar : container) {
       out.byte(variant);
       if (this.variants[variant]!.convert(this.recording, 0, out) === undefined) return;
       out.length--;
@@ -77,4 +68,14 @@ export class VariantColumn extends RecordedColumn {
     if (tag >= Tag.integer && tag <= Tag.numberText) return PREFERENCES.number;
     return tag === Tag.decimal ? PREFERENCES.decimal : tag === Tag.time ? PREFERENCES.time : PREFERENCES.text;
   }
+}
+
+function ordersFor(columns: readonly Column[], families: readonly Family[]): Orders {
+  const ranks = columns.map(
+    ({ family, wireType }) => families.indexOf(family) * 3 + COARSE_TYPES.findIndex((type) => type.test(wireType)),
+  );
+  const scalar = [...columns.keys()].sort((left, right) => ranks[left]! - ranks[right]!);
+  // A String takes anything as text, so for an array or an object it is the last resort.
+  const lateness = (variant: number): number => Number(columns[variant] instanceof TextColumn);
+  return { scalar, container: scalar.toSorted((left, right) => lateness(left) - lateness(right)) };
 }
