@@ -6,7 +6,9 @@ import { keyAsValue } from './block/tombstones.ts';
 import { openFormat } from './formats.ts';
 
 // A value passes through many small functions on its way to a column, more than V8 inlines unless it is told to.
-setFlagsFromString('--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=5000 --max-inlined-bytecode-size-absolute=10000');
+setFlagsFromString(
+  '--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=5000 --max-inlined-bytecode-size-absolute=10000',
+);
 
 /** One block fills while another is delivered. */
 const KEPT_BUILDERS = 2;

@@ -22,21 +22,32 @@ test.for([
   const block = await load(db, table, [`{"id":0,"v":${json}}`, '{"id":1}', '{"id":2,"v":null}']);
   const rows = block.tables[0]!;
   await insert(db, rows, Uint32Array.of(1));
-  const stored = await db.rows<{ v: string }>(`SELECT if(isNull(t.v), 'NULL', toString(t.v)) v FROM ${table.name} t ORDER BY id`);
+  const stored = await db.rows<{ v: string }>(
+    `SELECT if(isNull(t.v), 'NULL', toString(t.v)) v FROM ${table.name} t ORDER BY id`,
+  );
   expect(stored.map(({ v }) => v)).toEqual([expected[0], expected[1], expected[1], expected[2]]);
   expect(rows.encode(Uint32Array.of(0, 1, 2)).format).toBe(format);
 });
 
-test.for(['', ', n Nullable(UInt8) DEFAULT 1'])('MATERIALIZED, ALIAS and EPHEMERAL are as in a plain INSERT%s', async (extra) => {
-  const db = await freshDatabase();
-  const table = await createTable(
-    db,
-    `id UInt8, raw String EPHEMERAL 'ff', hex String DEFAULT upper(raw), twice UInt16 MATERIALIZED id * 2, next ALIAS id + 1${extra}`,
-  );
-  const block = await load(db, table, ['{"id":1,"raw":"ab","twice":9,"next":9,"n":2}', '{"id":2}', '{"id":3,"hex":"own"}']);
-  await insert(db, block.tables[0]!, Uint32Array.of(1));
-  expect(await db.sql(`SELECT id, hex, twice, next FROM ${table.name} ORDER BY id`)).toBe('1\tAB\t2\t2\n2\tFF\t4\t3\n2\tFF\t4\t3\n3\town\t6\t4');
-});
+test.for(['', ', n Nullable(UInt8) DEFAULT 1'])(
+  'MATERIALIZED, ALIAS and EPHEMERAL are as in a plain INSERT%s',
+  async (extra) => {
+    const db = await freshDatabase();
+    const table = await createTable(
+      db,
+      `id UInt8, raw String EPHEMERAL 'ff', hex String DEFAULT upper(raw), twice UInt16 MATERIALIZED id * 2, next ALIAS id + 1${extra}`,
+    );
+    const block = await load(db, table, [
+      '{"id":1,"raw":"ab","twice":9,"next":9,"n":2}',
+      '{"id":2}',
+      '{"id":3,"hex":"own"}',
+    ]);
+    await insert(db, block.tables[0]!, Uint32Array.of(1));
+    expect(await db.sql(`SELECT id, hex, twice, next FROM ${table.name} ORDER BY id`)).toBe(
+      '1\tAB\t2\t2\n2\tFF\t4\t3\n2\tFF\t4\t3\n3\town\t6\t4',
+    );
+  },
+);
 
 test('clock columns hold the time of the block, as precise as their expressions', async () => {
   const db = await freshDatabase();
@@ -53,8 +64,20 @@ test('clock columns hold the time of the block, as precise as their expressions'
 
 test('a missing time that retention reads is a letter, and other gaps are counted', async () => {
   const shape = shapeOf({ ts: 'DateTime', id: 'UInt8', note: 'String' }, { retentionColumns: ['ts', 'id'] });
-  const block = await decode(await decoderFor(shape), ['{"id":1}', '{"ts":null,"id":1}', '{"ts":5,"x":1}', '{"ts":5,"id":1,"x":2}', '{"y":1}', '{}']);
-  expect(block.rejections.map(({ record, column }) => [record, column])).toEqual([[0, 'ts'], [1, 'ts'], [4, undefined], [5, undefined]]);
+  const block = await decode(await decoderFor(shape), [
+    '{"id":1}',
+    '{"ts":null,"id":1}',
+    '{"ts":5,"x":1}',
+    '{"ts":5,"id":1,"x":2}',
+    '{"y":1}',
+    '{}',
+  ]);
+  expect(block.rejections.map(({ record, column }) => [record, column])).toEqual([
+    [0, 'ts'],
+    [1, 'ts'],
+    [4, undefined],
+    [5, undefined],
+  ]);
   expect(Object.fromEntries(block.counts.missingColumns)).toEqual({ id: 1, note: 2 });
   expect(Object.fromEntries(block.counts.unknownFields)).toEqual({ x: 2, y: 1 });
 });
@@ -68,15 +91,23 @@ test('the names of unknown fields are bounded, and their total is kept', async (
 
 test('a type that cannot be filled is refused by name, unless the server fills it', async () => {
   const shape = shapeOf({ id: 'UInt8', state: 'AggregateFunction(uniq, UInt64)' });
-  await expect(decoderFor(shape)).rejects.toMatchObject({ kind: 'setup', message: expect.stringMatching(/state.*AggregateFunction/) });
-  const columns = [shape.columns[0]!, { ...shape.columns[1]!, defaultKind: 'DEFAULT' as const, defaultExpression: 'f(id)' }];
+  await expect(decoderFor(shape)).rejects.toMatchObject({
+    kind: 'setup',
+    message: expect.stringMatching(/state.*AggregateFunction/),
+  });
+  const columns = [
+    shape.columns[0]!,
+    { ...shape.columns[1]!, defaultKind: 'DEFAULT' as const, defaultExpression: 'f(id)' },
+  ];
   const block = await decode(await decoderFor({ ...shape, columns }), ['{"id":1}']);
   expect(block.tables[0]!.encode(Uint32Array.of(0)).columns).toEqual(['id']);
 });
 
 test.for([1, 0])('Nested, with flatten_nested = %i', async (flatten) => {
   const db = await freshDatabase();
-  const table = await createTable(db, 'id UInt8, n Nested(a UInt8, b String)', {}, 'MergeTree ORDER BY id', { flatten_nested: flatten });
+  const table = await createTable(db, 'id UInt8, n Nested(a UInt8, b String)', {}, 'MergeTree ORDER BY id', {
+    flatten_nested: flatten,
+  });
   const dotted = ['{"id":5,"n.a":[1],"n.b":["x"]}', '{"id":6,"n":{"a":[1,2]}}', '{"id":7,"n.a":[1],"n.b":[]}'];
   const block = await load(db, table, [
     '{"id":1,"n":[{"a":1,"b":"x"},{"B":"y","z":0},null]}',
@@ -85,7 +116,11 @@ test.for([1, 0])('Nested, with flatten_nested = %i', async (flatten) => {
     '{"id":4,"n":5}',
     ...(flatten ? dotted : []),
   ]);
-  const expected = ["1\t[1,0,0]\t['x','y','']", '2\t[]\t[]', ...(flatten ? ["5\t[1]\t['x']", "6\t[1,2]\t['','']"] : [])];
+  const expected = [
+    "1\t[1,0,0]\t['x','y','']",
+    '2\t[]\t[]',
+    ...(flatten ? ["5\t[1]\t['x']", "6\t[1,2]\t['','']"] : []),
+  ];
   expect(await db.sql(`SELECT id, n.a, n.b FROM ${table.name} ORDER BY id`)).toBe(expected.join('\n'));
   expect(block.rejections.map(({ record }) => record)).toEqual(flatten ? [2, 3, 6] : [2, 3]);
 });

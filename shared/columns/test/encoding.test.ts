@@ -2,22 +2,27 @@ import { freshDatabase } from '@viewgate/stack/testing';
 import { expect, test } from 'vitest';
 import { allRows, createTable, decode, decoderFor, insert, shapeOf } from './harness.ts';
 
-test.for(['UInt8', 'Nullable(UInt8) DEFAULT 1'])('the server parses a large body with a %s as one chunk', async (type) => {
-  const db = await freshDatabase();
-  const engine = 'MergeTree ORDER BY id SETTINGS non_replicated_deduplication_window = 100';
-  const table = await createTable(db, `id UInt32, v ${type}`, {}, engine);
-  const message = JSON.stringify(Array.from({ length: 1000 }, (_, id) => (id % 2 ? { id } : { id, v: 2 })));
-  const rows = (await decode(await decoderFor(table), Array(1100).fill(message))).tables[0]!;
-  // A token covers the first chunk of both inserts, so any second chunk would be stored.
-  await insert(db, rows, Uint32Array.of(0), { insert_deduplication_token: 'a' });
-  await insert(db, rows, allRows(rows), { insert_deduplication_token: 'a' });
-  expect([rows.count, await db.count(table.name)]).toEqual([1_100_000, 1]);
-});
+test.for(['UInt8', 'Nullable(UInt8) DEFAULT 1'])(
+  'the server parses a large body with a %s as one chunk',
+  async (type) => {
+    const db = await freshDatabase();
+    const engine = 'MergeTree ORDER BY id SETTINGS non_replicated_deduplication_window = 100';
+    const table = await createTable(db, `id UInt32, v ${type}`, {}, engine);
+    const message = JSON.stringify(Array.from({ length: 1000 }, (_, id) => (id % 2 ? { id } : { id, v: 2 })));
+    const rows = (await decode(await decoderFor(table), Array(1100).fill(message))).tables[0]!;
+    // A token covers the first chunk of both inserts, so any second chunk would be stored.
+    await insert(db, rows, Uint32Array.of(0), { insert_deduplication_token: 'a' });
+    await insert(db, rows, allRows(rows), { insert_deduplication_token: 'a' });
+    expect([rows.count, await db.count(table.name)]).toEqual([1_100_000, 1]);
+  },
+);
 
 test('a dictionary holds no value of a row that was left out or rejected', async () => {
   const db = await freshDatabase();
   const table = await createTable(db, 'code LowCardinality(String), n UInt8');
-  await db.sql(`CREATE MATERIALIZED VIEW parsed ENGINE = Memory AS SELECT toUInt32(code) AS code FROM ${table.name}`);
+  await db.sql(
+    `CREATE MATERIALIZED VIEW parsed (code UInt32) ENGINE = Memory AS SELECT toUInt32(code) AS code FROM ${table.name}`,
+  );
   const messages = ['{"code":"2"}', '{"code":"bad","n":-1}', '{"code":"test"}', '{"code":"3"}'];
   const rows = (await decode(await decoderFor(table), messages)).tables[0]!;
   await insert(db, rows, Uint32Array.of(0, 2));
@@ -53,8 +58,18 @@ test('bodies stay intact beside each other and beside the next block, and a rele
 
 test('likeness is equal for equal values, or for the same pattern', async () => {
   const decoder = await decoderFor(shapeOf({ s: 'String', d: 'LowCardinality(String)', n: 'Nullable(UInt32)' }));
-  const values = [['ab-12', 0], ['ab-12', 0], ['xyz-3', 7], ['12', null]];
-  const rows = (await decode(decoder, values.map(([s, n]) => JSON.stringify({ s, d: s, n })))).tables[0]!;
+  const values = [
+    ['ab-12', 0],
+    ['ab-12', 0],
+    ['xyz-3', 7],
+    ['12', null],
+  ];
+  const rows = (
+    await decode(
+      decoder,
+      values.map(([s, n]) => JSON.stringify({ s, d: s, n })),
+    )
+  ).tables[0]!;
   const groups = (column: string, kind: 'value' | 'pattern') => {
     const hashes = [...rows.likeness(allRows(rows), column, kind)!];
     return hashes.map((hash) => hashes.indexOf(hash));

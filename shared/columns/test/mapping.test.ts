@@ -24,7 +24,16 @@ test('the exact name wins over one that differs in case, and otherwise the last 
     '{"n":null,"n":2}',
     '{"n":2,"n":null}',
   ]);
-  expect([rows, rejected]).toEqual([[['a', 9], ['b', 9], ['d', 1], ['', 2], ['', 9]], []]);
+  expect([rows, rejected]).toEqual([
+    [
+      ['a', 9],
+      ['b', 9],
+      ['d', 1],
+      ['', 2],
+      ['', 9],
+    ],
+    [],
+  ]);
 });
 
 test('paths, other names, units and required fields', async () => {
@@ -38,25 +47,53 @@ test('paths, other names, units and required fields', async () => {
   const { rows, rejected, block } = await stored(
     "id UInt8, who String, odd UInt8, at DateTime('UTC'), copy UInt32, `geo.city` String",
     { columns },
-    ['{"user":{"id":1},"a.b":{"c":2},"ms":5000,"geo":{"city":"x","zip":1}}', '{"user.id":2,"geo.city":"y"}', '{"user":{"id":null}}', '{"id":3,"ms":1}'],
+    [
+      '{"user":{"id":1},"a.b":{"c":2},"ms":5000,"geo":{"city":"x","zip":1}}',
+      '{"user.id":2,"geo.city":"y"}',
+      '{"user":{"id":null}}',
+      '{"id":3,"ms":1}',
+    ],
   );
-  expect(rows).toEqual([[1, '{"id":1}', 2, '1970-01-01 00:00:05', 5000, 'x'], [2, '', 0, '1970-01-01 00:00:00', 0, 'y']]);
-  expect(rejected).toEqual([[2, 0, 'id'], [3, 0, 'id']]);
+  expect(rows).toEqual([
+    [1, '{"id":1}', 2, '1970-01-01 00:00:05', 5000, 'x'],
+    [2, '', 0, '1970-01-01 00:00:00', 0, 'y'],
+  ]);
+  expect(rejected).toEqual([
+    [2, 0, 'id'],
+    [3, 0, 'id'],
+  ]);
   expect([...block.counts.unknownFields.keys()].sort()).toEqual(['geo.zip', 'id']);
 });
 
 test("Kafka's metadata and the raw message", async () => {
   const kafka = ['topic', 'partition', 'offset', 'timestamp', 'key', 'headers', 'value'];
-  const columns = { ...Object.fromEntries(kafka.map((name) => [name, { kafka: name }])), trace: { header: 't' }, pairs: { kafka: 'headers' } };
+  const columns = {
+    ...Object.fromEntries(kafka.map((name) => [name, { kafka: name }])),
+    trace: { header: 't' },
+    pairs: { kafka: 'headers' },
+  };
   const { rows } = await stored(
     `topic String, partition UInt8, offset UInt32, timestamp DateTime64(3, 'UTC'), key Nullable(UInt8),
      headers Map(String, String), value String, trace UInt8 DEFAULT 9, pairs Array(Tuple(String, Nullable(String)))`,
     { columns },
-    [{ key: Buffer.from('7'), value: Buffer.from(' {"x": 1}\n'), headers: [header('t', '4'), header('u', null)] }, '[{"y":1}, {}]'],
+    [
+      { key: Buffer.from('7'), value: Buffer.from(' {"x": 1}\n'), headers: [header('t', '4'), header('u', null)] },
+      '[{"y":1}, {}]',
+    ],
   );
   const common = (offset: number) => ['events', 3, offset, '2027-03-04 10:20:30.456'];
   expect(rows).toEqual([
-    [...common(0), 7, { t: '4', u: '' }, ' {"x": 1}\n', 4, [['t', '4'], ['u', null]]],
+    [
+      ...common(0),
+      7,
+      { t: '4', u: '' },
+      ' {"x": 1}\n',
+      4,
+      [
+        ['t', '4'],
+        ['u', null],
+      ],
+    ],
     [...common(1), null, {}, '{"y":1}', 9, []],
     [...common(1), null, {}, '{}', 9, []],
   ]);
@@ -73,14 +110,24 @@ test('explode makes a row of each element, whose fields win over those around it
       '[{"id":1,"cart":{"items":[{"id":2}]}},x',
     ],
   );
-  expect(rows).toEqual([[7, 1, 'a', 's'], [7, 7, 'c', 'own']]);
-  expect(rejected).toEqual([[0, 1, 'id'], [2, 0, undefined], [3, undefined, undefined]]);
+  expect(rows).toEqual([
+    [7, 1, 'a', 's'],
+    [7, 7, 'c', 'own'],
+  ]);
+  expect(rejected).toEqual([
+    [0, 1, 'id'],
+    [2, 0, undefined],
+    [3, undefined, undefined],
+  ]);
   expect([block.tables[0]!.itemOf(1), block.counts.dropped, block.counts.unknownFields.size]).toEqual([2, 1, 0]);
 });
 
 test('explode refuses to repeat large fields past the limit', async () => {
   const message = JSON.stringify({ note: 'x'.repeat(100_000), tags: Array(100_000).fill(1) });
-  const block = await decode(await decoderFor(shapeOf({ note: 'String', tags: 'UInt8' }), { explode: 'tags' }), [message, '{"tags":[1,2]}']);
+  const block = await decode(await decoderFor(shapeOf({ note: 'String', tags: 'UInt8' }), { explode: 'tags' }), [
+    message,
+    '{"tags":[1,2]}',
+  ]);
   expect([block.tables[0]!.count, block.rejections[0]!.message]).toEqual([2, expect.stringContaining('rows_size')]);
 });
 
@@ -98,17 +145,33 @@ test('Debezium envelopes give the row, its version and a delete marker', async (
       '{"op":"d","before":null}',
     ],
   );
-  expect(rows).toEqual([[1, 'a', 10, false], [1, 'b', 11, false], [1, '', 12, true]]);
+  expect(rows).toEqual([
+    [1, 'a', 10, false],
+    [1, 'b', 11, false],
+    [1, '', 12, true],
+  ]);
   expect([rejected.map(([record]) => record), block.counts.tombstones]).toEqual([[4, 5, 6], 1]);
 });
 
 test('a tombstone is a delete of its key, or a letter, if so configured', async () => {
   const gone = { deleted: true };
-  const inputs = (key: string) => [{ key: Buffer.from(key), value: Buffer.from('{"id":1,"n":5}') }, { key: Buffer.from(key) }, null];
+  const inputs = (key: string) => [
+    { key: Buffer.from(key), value: Buffer.from('{"id":1,"n":5}') },
+    { key: Buffer.from(key) },
+    null,
+  ];
   const table = 'id UInt8, n UInt8, gone UInt8';
-  const expected = { rows: [[1, 5, 0], [1, 0, 1]], rejected: [[2, undefined, undefined]] };
+  const expected = {
+    rows: [
+      [1, 5, 0],
+      [1, 0, 1],
+    ],
+    rejected: [[2, undefined, undefined]],
+  };
   expect(await stored(table, { tombstones: 'delete', columns: { gone } }, inputs('{"id":1}'))).toMatchObject(expected);
-  expect(await stored(table, { tombstones: 'delete', columns: { gone, id: { kafka: 'key' } } }, inputs('1'))).toMatchObject(expected);
+  expect(
+    await stored(table, { tombstones: 'delete', columns: { gone, id: { kafka: 'key' } } }, inputs('1')),
+  ).toMatchObject(expected);
   expect((await stored(table, { tombstones: 'dead_letter' }, inputs('1'))).rejected).toHaveLength(2);
 });
 
@@ -118,7 +181,10 @@ test.for<[object, RegExp]>([
   [{ envelope: 'debezium' }, /no column of db.t marks them/],
   [{ tombstones: 'delete' }, /no column of db.t marks them/],
 ])('%j is a setup fault', async ([config, message]) => {
-  await expect(decoderFor(shapeOf({ name: 'String' }), config)).rejects.toMatchObject({ kind: 'setup', message: expect.stringMatching(message) });
+  await expect(decoderFor(shapeOf({ name: 'String' }), config)).rejects.toMatchObject({
+    kind: 'setup',
+    message: expect.stringMatching(message),
+  });
 });
 
 test.for([

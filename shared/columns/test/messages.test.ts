@@ -50,7 +50,9 @@ test('a registry header is skipped', async () => {
 
 test('a letter names the column, or the place of the syntax error', async () => {
   expect((await outcome('{"a":300}')).message).toBe('Column a (UInt8) cannot take the value: it is out of range.');
-  expect((await outcome('{"a" 1}')).message).toBe('The message cannot be read as JSON: a colon is missing (at byte 6).');
+  expect((await outcome('{"a" 1}')).message).toBe(
+    'The message cannot be read as JSON: a colon is missing (at byte 6).',
+  );
 });
 
 test.for<[string, string, object, RegExp]>([
@@ -61,7 +63,11 @@ test.for<[string, string, object, RegExp]>([
   ['broken lines', 'x\n'.repeat(1e6), {}, /More than 1000 items/],
   ['rows', `[${'{"a":1},'.repeat(1e4)}{}]`, { rows_size: '10kB' }, /limits.rows_size/],
 ])('past the limit on %s, the message is one letter', async ([, message, limits, cause]) => {
-  expect(await outcome(message, { limits })).toEqual({ rows: [], rejected: ['whole'], message: expect.stringMatching(cause) });
+  expect(await outcome(message, { limits })).toEqual({
+    rows: [],
+    rejected: ['whole'],
+    message: expect.stringMatching(cause),
+  });
 });
 
 test('nesting up to the limit is taken', async () => {

@@ -11,7 +11,12 @@ async function routed(routes: object[], inputs: Input[], rest: object = {}) {
     Array.from({ length: rows.count }, (_, row) => `${rows.recordOf(row)}.${rows.itemOf(row)}`).join(' '),
   ]);
   const rejected = block.rejections.map(({ record, table }) => `${record}:${table}`).join(' ');
-  return { ...Object.fromEntries(tables), dropped: block.counts.dropped, rejected, unknown: block.counts.unknownFields.size };
+  return {
+    ...Object.fromEntries(tables),
+    dropped: block.counts.dropped,
+    rejected,
+    unknown: block.counts.unknownFields.size,
+  };
 }
 
 test('the first route that matches takes each item', async () => {

@@ -6,8 +6,15 @@ import { ByteBuffer } from '../storage/bytes.ts';
 import type { Selection } from '../types/column.ts';
 
 const [ABSENT, NULL] = [0xffff_ffff, 0xffff_fffe];
-/** We send the binary forms of JSON and Dynamic, whatever the user's profile says. */
-const ROW_BINARY_SETTINGS = { input_format_binary_read_json_as_string: '0', format_binary_max_string_size: '0' };
+const DEFAULT_BLOCK_SIZE = 65_409;
+/** Whatever the user's profile says, RowBinary must be read as one chunk, with JSON in its binary form. */
+const ROW_BINARY_SETTINGS = {
+  max_insert_block_size_bytes: '0',
+  input_format_max_block_size_bytes: '0',
+  input_format_max_block_wait_ms: '0',
+  input_format_binary_read_json_as_string: '0',
+  format_binary_max_string_size: '0',
+};
 
 /** A table's finished rows. They are sent unsorted: sorting here costs at least as much as it saves the server. */
 export class FinishedRows implements TableRows {
@@ -15,6 +22,8 @@ export class FinishedRows implements TableRows {
   readonly count: number;
   readonly keyHashes: Uint32Array | undefined;
   private readonly bytesPerRow: number;
+  /** The same for every body of the block, so that its views cut their output alike on each send. */
+  private readonly settings: EncodedRows['settings'];
 
   /** `spare` outlives the block, and serves its first large body. */
   constructor(
@@ -25,6 +34,12 @@ export class FinishedRows implements TableRows {
     this.count = builder.count;
     this.keyHashes = builder.keys?.hashes.values.subarray(0, this.count * 4);
     this.bytesPerRow = builder.settle() / this.count;
+    const { slots } = builder;
+    const isAlwaysNative =
+      slots.some((slot) => !slot.serverFills) &&
+      slots.every((slot) => slot.column.native && (!slot.serverFills || canAskForDefault(slot)));
+    const blockSize = String(Math.max(this.count, DEFAULT_BLOCK_SIZE));
+    this.settings = isAlwaysNative ? undefined : { ...ROW_BINARY_SETTINGS, max_block_size: blockSize };
   }
 
   recordOf(row: number): number {
@@ -41,18 +56,19 @@ export class FinishedRows implements TableRows {
       .filter(({ defaults }) => defaults === 0 || defaults < rows.length);
     const slots = sent.length > 0 ? sent.map(({ slot }) => slot) : this.builder.slots.slice(0, 1);
     const partial = new Set(sent.filter(({ defaults }) => defaults > 0).map(({ slot }) => slot));
-    // In Native only a NULL can ask for the default, which fails for a type that holds NULLs itself or cannot be Nullable.
-    const canAsk = ({ column }: Slot): boolean => !column.nullable && column.nullableType !== undefined;
-    const isNative = sent.length > 0 && slots.every(({ column }) => column.native) && [...partial].every(canAsk);
+    const isNative =
+      sent.length > 0 && slots.every(({ column }) => column.native) && [...partial].every(canAskForDefault);
     const selection = this.isWhole(rows) ? undefined : rows;
     const body = new Body(this.bufferFor(rows.length, isNative && selection === undefined));
     const columns = slots.map(({ name }) => name);
-    if (isNative) {
-      writeNative(body, slots, partial, selection, rows.length);
-      return { format: 'Native', columns, body: body.chunks() };
-    }
-    writeRowBinary(body.out, slots, rows);
-    return { format: 'RowBinaryWithDefaults', columns, body: body.chunks(), settings: ROW_BINARY_SETTINGS };
+    if (isNative) writeNative(body, slots, partial, selection, rows.length);
+    else writeRowBinary(body.out, slots, rows);
+    return {
+      format: isNative ? 'Native' : 'RowBinaryWithDefaults',
+      columns,
+      body: body.chunks(),
+      settings: this.settings,
+    };
   }
 
   likeness(rows: RowList, column: string, kind: Likeness): Uint32Array | undefined {
@@ -80,6 +96,11 @@ export class FinishedRows implements TableRows {
     spare.extend(size);
     return spare;
   }
+}
+
+/** In Native only a NULL can ask for the default, which fails for a type that holds NULLs itself or cannot be Nullable. */
+function canAskForDefault({ column }: Slot): boolean {
+  return !column.nullable && column.nullableType !== undefined;
 }
 
 function writeNative(

@@ -1,7 +1,7 @@
 import { ByteBuffer, viewOf } from '../storage/bytes.ts';
+import { leadingDigits, valueOfDigits, ZEROS } from '../values/digit-words.ts';
 import { type Field, Fields } from '../values/fields.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
-import { leadingDigits, valueOfDigits, ZEROS } from '../values/digit-words.ts';
 import { decodeEscape, plainRunEnd } from './strings.ts';
 
 const SHIFTS = Int32Array.of(1, 10, 100, 1000, 10_000);

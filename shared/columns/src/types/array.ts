@@ -61,7 +61,7 @@ export class ArrayColumn extends Column implements Elements {
   }
 
   protected zeros(count: number): void {
-for (let i = 0; i < count; i++) this.endArray();
+    for (let i = 0; i < count; i++) this.endArray();
   }
 
   protected keep(length: number): void {

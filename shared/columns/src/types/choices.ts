@@ -80,7 +80,7 @@ export class EnumColumn extends FixedColumn {
   }
 
   protected override zeros(count: number): void {
-for (let i = 0; i < count; i++) this.put(this.least);
+    for (let i = 0; i < count; i++) this.put(this.least);
   }
 
   private named(bytes: Buffer, start: number, end: number): number | undefined {

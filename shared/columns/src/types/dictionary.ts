@@ -76,8 +76,8 @@ export class DictionaryColumn extends TextColumn {
   }
 
   protected zeros(count: number): void {
-const code = this.entries.intern(EMPTY, 0, 0);
-for (let i = 0; i < count; i++) this.codes.push(code);
+    const code = this.entries.intern(EMPTY, 0, 0);
+    for (let i = 0; i < count; i++) this.codes.push(code);
   }
 
   protected keep(length: number): void {

@@ -25,7 +25,7 @@ export abstract class FixedColumn extends Column {
   }
 
   protected zeros(count: number): void {
-this.data.repeat(0, this.width * count);
+    this.data.repeat(0, this.width * count);
   }
 
   protected keep(length: number): void {

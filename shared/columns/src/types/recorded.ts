@@ -69,7 +69,7 @@ export abstract class RecordedColumn extends Column {
   }
 
   protected zeros(count: number): void {
-for (let i = 0; i < count; i++) this.recording.reset().null();
+    for (let i = 0; i < count; i++) this.recording.reset().null();
   }
 
   protected keep(length: number): void {

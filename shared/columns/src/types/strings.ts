@@ -80,10 +80,10 @@ export class StringColumn extends TextColumn {
   }
 
   protected zeros(count: number): void {
-const size = this.width || 1;
-const start = this.data.length;
-this.data.repeat(0, size * count);
-for (let i = 1; i <= count; i++) this.ends.push(start + size * i);
+    const size = this.width || 1;
+    const start = this.data.length;
+    this.data.repeat(0, size * count);
+    for (let i = 1; i <= count; i++) this.ends.push(start + size * i);
   }
 
   protected keep(length: number): void {

@@ -68,8 +68,8 @@ export class TupleColumn extends Column implements Elements {
   }
 
   protected zeros(count: number): void {
-for (const part of this.parts) part.fill(count);
-this.count += count;
+    for (const part of this.parts) part.fill(count);
+    this.count += count;
   }
 
   protected keep(length: number): void {

@@ -1,8 +1,8 @@
 import type { ByteBuffer } from '../storage/bytes.ts';
 import { Tag } from '../values/recording.ts';
-import { TextColumn } from './strings.ts';
 import type { Column, Family, Problem } from './column.ts';
 import { type Converter, RecordedColumn } from './recorded.ts';
+import { TextColumn } from './strings.ts';
 
 const NULL_DISCRIMINATOR = 255;
 

@@ -160,4 +160,3 @@ function hasPart(bytes: Buffer, at: number, end: number, gap: number): boolean {
 function isZoneNote(bytes: Buffer, start: number, end: number): boolean {
   return end - start < 64 && /^(?:\[[\w/+-]+\]| [A-Z]{3,5})$/.test(bytes.toString('latin1', start, end));
 }
-

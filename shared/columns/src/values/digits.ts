@@ -55,7 +55,7 @@ class Digits {
     const known = Math.min(to, this.count, KEPT_DIGITS);
     const { digits } = this;
     let value = 0;
-    let at = from > 0 ? from : 0;
+    let at = Math.max(from, 0);
     for (; at + 4 <= known; at += 4) value = value * 10_000 + valueOfDigits(this.view.getInt32(at, true), 4);
     for (; at < known; at++) value = value * 10 + digits[at]!;
     return value === 0 || at >= to ? value : value * POWERS_OF_TEN[to - at]!;
