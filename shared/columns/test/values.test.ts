@@ -29,3 +29,18 @@ test.for([...byType])('%s', async ([type, cases]) => {
     cases.flatMap(([, expected], id) => (expected === null ? [[id, 'v']] : [])),
   );
 });
+
+test('the first and last dates that databases use as markers are kept where the server holds them', async () => {
+  const db = await freshDatabase();
+  const wideDates = (await db.sql("SELECT toYear(toDate32('9999-12-31')) = 9999")) === '1';
+  const table = await createTable(db, "day Date32, at DateTime64(6, 'UTC')", { wideDates });
+  const times = ['0001-01-01 00:00:00.000000', '9999-12-31 23:59:59.999999'];
+  const block = await load(
+    db,
+    table,
+    times.map((time) => JSON.stringify({ day: time, at: time })),
+  );
+  const expected = wideDates ? times.map((at) => ({ day: at.slice(0, 10), at })) : [];
+  expect(await db.rows(`SELECT * FROM ${table.name}`)).toEqual(expected);
+  expect(block.rejections).toHaveLength(2 - expected.length);
+});

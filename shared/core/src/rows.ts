@@ -13,6 +13,8 @@ export interface TableShape {
   readonly columns: readonly ColumnSpec[];
   /** The zone of time columns that name none. */
   readonly serverTimezone: string;
+  /** Whether the server's Date32 and DateTime64 hold the years 0 to 9999, as on 26.12, and not just 1900 to 2299. */
+  readonly wideDates?: boolean;
   /** The plain columns that lead the sorting key. */
   readonly sortColumns: readonly string[];
   /** Columns that the partition key or a TTL reads: a missing time there is a rejection, not 1970. */

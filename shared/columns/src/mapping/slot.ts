@@ -52,6 +52,7 @@ export class Slot implements CellOwner {
     this.column = createColumn(spec.type, {
       problem: this.problem,
       serverTimezone: shape.serverTimezone,
+      wideDates: shape.wideDates,
       unit: mapping.unit && UNIT_SCALES[mapping.unit],
       nesting: owner.nesting,
       watch: (fields) => owner.watch(fields, `${spec.name}.`),

@@ -18,6 +18,7 @@ import { VariantColumn } from './variant.ts';
 export interface ColumnContext {
   readonly problem: Problem;
   readonly serverTimezone: string;
+  readonly wideDates?: boolean;
   /** The scale of a bare number in a time column, if the config gives it. */
   readonly unit: number | undefined;
   readonly nesting: number;
@@ -140,8 +141,11 @@ function withDictionary(plain: Column, problem: Problem): Column {
   return plain.wireType === 'Nullable(String)' ? new DictionaryColumn(problem).makeNullable() : plain;
 }
 
-function timeOptions({ problem, unit, serverTimezone }: ColumnContext, zone = serverTimezone): TimeOptions {
-  return { problem, unit, zone: zoneNamed(zone) };
+function timeOptions(
+  { problem, unit, serverTimezone, wideDates = false }: ColumnContext,
+  zone = serverTimezone,
+): TimeOptions {
+  return { problem, unit, wideDates, zone: zoneNamed(zone) };
 }
 
 function buildTime(type: TypeName, context: ColumnContext): Column {

@@ -6,15 +6,19 @@ import type { Family, Problem } from './column.ts';
 import { FixedColumn, putInteger, putLong } from './fixed.ts';
 
 const OUT_OF_RANGE = 'it is outside the range of the type';
-const FIRST_DAY = dayNumber(1900, 1, 1);
-const LAST_DAY = dayNumber(2299, 12, 31);
-/** Where 64 bits of nanoseconds run out. */
-const LAST_NANOSECOND = { second: 9_223_372_036, fraction: 854_775_807 };
+const NARROW_DAYS: Days = { first: dayNumber(1900, 1, 1), last: dayNumber(2299, 12, 31) };
+const WIDE_DAYS: Days = { first: dayNumber(0, 1, 1), last: dayNumber(9999, 12, 31) };
 /** No type reaches this far, and the calendar still does. */
 const FAR_SECONDS = 1e12;
 const CLOCK = /^ *(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)? *$/;
 
+interface Days {
+  readonly first: number;
+  readonly last: number;
+}
+
 export interface TimeOptions {
+  readonly wideDates: boolean;
   readonly problem: Problem;
   readonly zone: Zone;
   /** A bare number counts 10^-unit seconds; if undefined, its size tells. */
@@ -84,13 +88,21 @@ abstract class TemporalColumn extends FixedColumn {
 export class DateTimeColumn extends TemporalColumn {
   private readonly first: number;
   private readonly last: number;
+  private readonly lastFullSecond: number;
+  private readonly ticksAfterIt: number;
   private readonly ticksPerSecond: number;
   private readonly tickSize: number;
 
   constructor(type: string, options: TimeOptions, scale: number | undefined) {
     super(type, options, scale === undefined ? 4 : 8);
-    this.first = scale === undefined ? 0 : FIRST_DAY * SECONDS_A_DAY;
-    this.last = scale === undefined ? 0xffff_ffff : (LAST_DAY + 1) * SECONDS_A_DAY - 1;
+    const days = options.wideDates ? WIDE_DAYS : NARROW_DAYS;
+    const perSecond = 10n ** BigInt(scale ?? 0);
+    // At the finest scales, 64 bits run out before the calendar does.
+    this.lastFullSecond = Number((2n ** 63n - 1n) / perSecond) - 1;
+    this.ticksAfterIt = Number((2n ** 63n - 1n) % perSecond);
+    this.first = scale === undefined ? 0 : Math.max(days.first * SECONDS_A_DAY, -this.lastFullSecond - 1);
+    this.last =
+      scale === undefined ? 0xffff_ffff : Math.min((days.last + 1) * SECONDS_A_DAY - 1, this.lastFullSecond + 1);
     this.ticksPerSecond = POWERS_OF_TEN[scale ?? 0]!;
     this.tickSize = 1e9 / this.ticksPerSecond;
   }
@@ -119,16 +131,18 @@ export class DateTimeColumn extends TemporalColumn {
     }
     const fraction = Math.floor(nanosecond / this.tickSize);
     if (this.width === 4) putInteger(this.data, 4, seconds);
-    else if (this.tickSize === 1 && seconds - LAST_NANOSECOND.second > (LAST_NANOSECOND.fraction - fraction) / 1e9) {
-      this.problem.note(OUT_OF_RANGE);
-    } else putLong(this.data, seconds, this.ticksPerSecond, fraction);
+    else if (seconds > this.lastFullSecond && fraction > this.ticksAfterIt) this.problem.note(OUT_OF_RANGE);
+    else putLong(this.data, seconds, this.ticksPerSecond, fraction);
   }
 }
 
 /** Date, or if wide, Date32. */
 export class DateColumn extends TemporalColumn {
+  private readonly days: Days;
+
   constructor(options: TimeOptions, wide: boolean) {
     super(wide ? 'Date32' : 'Date', options, wide ? 4 : 2);
+    this.days = wide ? (options.wideDates ? WIDE_DAYS : NARROW_DAYS) : { first: 0, last: 0xffff };
   }
 
   override text(bytes: Buffer, start: number, end: number): void {
@@ -147,8 +161,7 @@ export class DateColumn extends TemporalColumn {
   }
 
   private putDay(day: number): void {
-    const inRange = this.width === 2 ? day >= 0 && day <= 0xffff : day >= FIRST_DAY && day <= LAST_DAY;
-    if (inRange) putInteger(this.data, this.width, day);
+    if (day >= this.days.first && day <= this.days.last) putInteger(this.data, this.width, day);
     else this.problem.note(Number.isNaN(day) ? 'there is no such date' : OUT_OF_RANGE);
   }
 }
