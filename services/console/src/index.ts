@@ -1,1 +1,2 @@
 export * from './health.ts';
+export { addMetricsRoute } from './metrics/route.ts';

@@ -28,6 +28,10 @@ export type StreamEvent =
   | { event: 'block-closed'; block: string; rows: number; records: number; ms: number }
   | { event: 'replay-sealed' | 'replay-delivered' | 'replay-closed'; block: string; letters: number }
   | { event: 'graph-changed'; table: string; view?: string; message: string }
+  | { event: 'audited'; ms: number; hops: readonly { view: string; ok: boolean; judged: boolean; share?: number }[] }
+  | { event: 'audit-finding'; view: string; message: string }
+  | { event: 'audit-failed'; message: string }
+  | { event: 'audit-ceded' }
   | { event: 'held'; hold: Hold }
   | { event: 'resumed' };
 
@@ -52,6 +56,10 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'replay-delivered': ['debug', 'delivered a replay'],
   'replay-closed': ['debug', 'finished a replay'],
   'graph-changed': ['warn', 'the tables or views changed'],
+  audited: ['info', 'audited the stream'],
+  'audit-finding': ['warn', 'the audit has a finding'],
+  'audit-failed': ['warn', 'the audit could not run'],
+  'audit-ceded': ['debug', 'another member audits the stream'],
   held: ['error', 'the stream is held'],
   resumed: ['info', 'the stream goes on'],
 };

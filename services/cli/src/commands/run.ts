@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import { addHealthRoutes } from '@viewgate/console';
+import { addHealthRoutes, addMetricsRoute } from '@viewgate/console';
 import { Fault, messageOf } from '@viewgate/core';
 import { Gateway } from '@viewgate/gateway';
 import { fastify } from 'fastify';
@@ -21,6 +21,7 @@ export function main(options: Options): Promise<boolean> {
       const gateway = new Gateway(connections);
       const server = fastify({ forceCloseConnections: 'idle' });
       addHealthRoutes(server, gateway.health);
+      addMetricsRoute(server, connections, gateway.health);
       const address = await server
         .listen({ host: config.http.host, port: config.http.port })
         .catch((error: unknown) => {
