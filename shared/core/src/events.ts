@@ -32,6 +32,8 @@ export type StreamEvent =
   | { event: 'audit-finding'; view: string; message: string }
   | { event: 'audit-failed'; message: string }
   | { event: 'audit-ceded' }
+  /** The HTTP requests answered with one status since the last such event, and the events that they held. */
+  | { event: 'events-ingested'; status: number; requests: number; accepted: number; rejected: number }
   | { event: 'held'; hold: Hold }
   | { event: 'resumed' };
 
@@ -60,6 +62,7 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'audit-finding': ['warn', 'the audit has a finding'],
   'audit-failed': ['warn', 'the audit could not run'],
   'audit-ceded': ['debug', 'another member audits the stream'],
+  'events-ingested': ['debug', 'answered ingest requests'],
   held: ['error', 'the stream is held'],
   resumed: ['info', 'the stream goes on'],
 };

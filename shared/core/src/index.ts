@@ -1,5 +1,6 @@
 export type { Logger } from 'pino';
 export * from './config/decoding.ts';
+export { type IngestLimits, ingestTopicOf } from './config/ingest.ts';
 export * from './config/load.ts';
 export { suggest, UsageError } from './config/problems.ts';
 export { qualifyName } from './config/resolve.ts';

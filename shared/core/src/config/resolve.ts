@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { z } from 'zod';
+import { ingestConflictOf } from './ingest.ts';
 import type { ConfigProblem } from './problems.ts';
 import type { Config, configSchema } from './schema.ts';
 import type { StreamConfig } from './stream.ts';
@@ -40,6 +41,7 @@ export function resolveConfig(written: z.output<typeof configSchema>, directory:
 /** Problems that no single key shows. */
 export function conflictsOf(config: Config): ConfigProblem[] {
   const problems: ConfigProblem[] = [];
+  const letterTopics = config.streams.map((stream) => stream.dead_letter_topic);
   for (const stream of config.streams) {
     const report = (key: string, message: string): void => {
       problems.push({ path: ['streams', stream.name, key], message });
@@ -47,6 +49,8 @@ export function conflictsOf(config: Config): ConfigProblem[] {
     if (stream.topic?.includes(stream.dead_letter_topic)) {
       report('dead_letter_topic', 'the stream would read its own letters');
     }
+    const ingestConflict = ingestConflictOf(stream, letterTopics);
+    if (ingestConflict) report('ingest', ingestConflict);
     if (stream.format !== 'json' && !stream.schema && !config.schema_registry) {
       report('format', `${stream.format} needs "schema_registry" at the top, or "schema" in the stream`);
     }

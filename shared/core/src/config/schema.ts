@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ingestLimitsSchema } from './ingest.ts';
 import { duration, httpUrl, listOf, text, wholeNumber } from './scalars.ts';
 import { type StreamConfig, streamSchema } from './stream.ts';
 
@@ -39,6 +40,7 @@ export const configSchema = z.strictObject({
   clickhouse: clickHouseSchema,
   schema_registry: schemaRegistrySchema.optional(),
   http: httpSchema.prefault({}),
+  ingest: ingestLimitsSchema.prefault({}),
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   streams: z
     .record(z.string().regex(/^[\w.-]+$/), streamSchema, {

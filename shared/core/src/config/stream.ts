@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { decodingSchema } from './decoding.ts';
+import { streamIngestSchema } from './ingest.ts';
 import { duration, flag, listOf, share, size, text, topicName, wholeNumber } from './scalars.ts';
 import { refusalOfSetting } from './settings.ts';
 
@@ -54,6 +55,7 @@ export const streamSchema = z
       .default({}),
     tables: z.record(z.string(), tableOptions).default({}),
     dead_letter_topic: topicName.optional(),
+    ingest: streamIngestSchema.prefault({}),
     settings: settings.default({}),
   })
   .superRefine((stream, context) => {
