@@ -6,6 +6,8 @@ import { parseArgs } from 'node:util';
 type Fuzzer = (seed: number, runs: number) => unknown;
 
 const PARSERS = new Map([
+  ['json', ['columns/test/fuzz.ts', 'fuzzJson']],
+  ['type-names', ['columns/test/fuzz.ts', 'fuzzTypeNames']],
   ['record-batches', ['kafka/test/fuzz.ts', 'fuzzRecordBatches']],
   ['avro', ['columns/test/binary-fuzz.ts', 'fuzzAvro']],
   ['protobuf', ['columns/test/binary-fuzz.ts', 'fuzzProtobuf']],
