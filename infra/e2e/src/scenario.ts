@@ -193,10 +193,23 @@ export class Scenario {
 
   /** Runs the job in a process that kills itself at the step, such as `insert-sent#2`. Gives the steps that it passed. */
   async crashAt(job: 'run' | 'replay', step: string): Promise<string[]> {
-    const { stdout, stderr, signal } = await this.spawn(['--import', 'tsx', CRASH_AT, this.configFile, job, step]);
+    const { stdout, stderr, signal } = await this.spawn([
+      '--import',
+      'tsx',
+      CRASH_AT,
+      this.configFile,
+      job,
+      step,
+      'SIGKILL',
+    ]);
     if (step !== 'never' && signal !== 'SIGKILL')
       throw new Error(`It never reached ${step}, only:\n${stdout}\n${stderr}`);
     return stdout.split('\n');
+  }
+
+  /** Runs a gateway until it has caught up, in a process that freezes at the step and waits for SIGCONT. */
+  freezeAt(step: string): ResultPromise<{ reject: false }> {
+    return this.spawn(['--import', 'tsx', CRASH_AT, this.configFile, 'run', step, 'SIGSTOP']);
   }
 
   private spawn(args: string[]): ResultPromise<{ reject: false }> {

@@ -100,7 +100,7 @@ describe('dead_letter', () => {
     expect(await s.ids('low')).toEqual(await s.ids('mid'));
   });
 
-  test('a Null source, a view with no TO, a view on that view, another database and awkward names', async (t) => {
+  test('a Null source, a view with no TO, another database and awkward names', async (t) => {
     const s = await Scenario.create(t, { isPrepared: false, stream: { table: '`in put`' } });
     const other = await createDatabase(s.db.url, `${s.db.name} o'th.er`);
     t.onTestFinished(other.drop);
@@ -109,13 +109,16 @@ describe('dead_letter', () => {
       CREATE TABLE \`in put\` (id UInt32, x UInt32, y UInt32) ENGINE = Null;
       CREATE MATERIALIZED VIEW \`se'lect\` ENGINE = MergeTree ORDER BY id AS SELECT id, y, intDiv(1, x) AS \`a b\` FROM \`in put\`;
       CREATE TABLE ${far} (id UInt32, v UInt8) ENGINE = MergeTree ORDER BY id;
-      CREATE MATERIALIZED VIEW \`${other.name}\`.\`v.1\` TO ${far} AS SELECT id, intDiv(1, y) AS v FROM $db.\`se'lect\`;`);
+      CREATE MATERIALIZED VIEW \`${other.name}\`.\`v.1\` TO ${far} AS SELECT id, intDiv(1, y) AS v FROM $db.\`in put\`;`);
     await s.prepare();
     await s.send(events(range(5), { x: [1], y: [2] }));
     expect(await s.catchUp()).toBe(true);
     expect(await s.ids("`se'lect`")).toEqual([0, 2, 3, 4]);
-    expect(await s.ids(far)).toEqual([0, 3, 4]);
-    expect((await s.letters()).map((letter) => letter.view)).toEqual([`${s.db.name}.se'lect`, `${other.name}.v.1`]);
+    expect(await s.ids(far)).toEqual([0, 1, 3, 4]);
+    expect((await s.letters()).map((letter) => letter.view).sort()).toEqual([
+      `${other.name}.v.1`,
+      `${s.db.name}.se'lect`,
+    ]);
   });
 
   const LOOKUP = `CREATE TABLE rates (k UInt32, rate UInt32) ENGINE = MergeTree ORDER BY k;
@@ -295,8 +298,8 @@ describe('faults that are no row’s', () => {
   test.for([
     [
       'throws on no rows',
-      'SELECT id, intDiv(id, (SELECT count() FROM lookup)) + intDiv(1, (SELECT count() FROM lookup)) AS v FROM src',
-      'TRUNCATE TABLE lookup',
+      'SELECT id, intDiv(1, assumeNotNull((SELECT count() FROM lookup)) - 2) AS v FROM src',
+      'INSERT INTO lookup VALUES (2)',
       'INSERT INTO lookup VALUES (1)',
     ],
     [

@@ -8,7 +8,7 @@ import {
   type RecordCursor,
   type Rejection,
 } from '@viewgate/core';
-import { type Parcel, parcelOf } from '@viewgate/delivery';
+import { Origins, type Parcel, parcelOf } from '@viewgate/delivery';
 import type { BlockRange } from './checkpoints.ts';
 
 /** A batch that is being read, perhaps into more than one block. */
@@ -58,6 +58,7 @@ export class Block {
 
   constructor(
     readonly decoder: Decoder,
+    private readonly origins: Origins | undefined,
     readonly id: string = newBlockId(),
     readonly time: number = Date.now(),
   ) {
@@ -86,7 +87,7 @@ export class Block {
       this.cover(batch, batch.firstOffset, batch.nextOffset, 1);
       return 'done';
     }
-    const { builder } = this;
+    const { builder, origins } = this;
     const mostRecords = limits.rows - this.records;
     let outcome: 'done' | 'full' | 'schema' = 'done';
     let firstOffset = -1;
@@ -102,6 +103,7 @@ export class Block {
       }
       if (outcome === 'done' && !builder.append(cursor)) outcome = 'schema';
       if (outcome !== 'done') break;
+      origins?.add(cursor);
       if (count++ === 0) firstOffset = cursor.offset;
       unchecked += cursor.valueEnd - cursor.valueStart;
     }
@@ -130,7 +132,7 @@ export class Block {
   /** The same block as another decoder reads it. */
   async decodedBy(decoder: Decoder): Promise<Block> {
     if (decoder === this.decoder) return this;
-    const copy = new Block(decoder, this.id, this.time);
+    const copy = new Block(decoder, this.origins && new Origins(), this.id, this.time);
     try {
       const byBatch = new Map(this.segments.toReversed().map(({ batch, firstOffset }) => [batch, firstOffset]));
       for (const batch of new Set(this.segments.map((segment) => segment.batch))) {
@@ -158,7 +160,7 @@ export class Block {
           message: reason,
         }),
       );
-      this.finished = { decoded, parcel: parcelOf(this.id, decoded, rejections) };
+      this.finished = { decoded, parcel: { ...parcelOf(this.id, decoded, rejections), origins: this.origins } };
     }
     return this.finished;
   }

@@ -44,6 +44,16 @@ export class Checkpoints {
     return this.update(() => this.partsOf(block).map(({ intent, ...part }) => ({ ...part, offset: intent.end })));
   }
 
+  /** In one partition, and only when they have changed. */
+  publishChoices(choices: string[]): Promise<void> {
+    return this.update(() =>
+      this.all.flatMap((checkpoint, index) => {
+        const wanted = index === 0 ? choices : undefined;
+        return String(checkpoint.choices) === String(wanted) ? [] : { ...checkpoint, choices: wanted };
+      }),
+    );
+  }
+
   /** For ranges with no record in them, such as aborted transactions. */
   advance(positions: readonly Position[]): Promise<void> {
     return this.update(() => positions.map((position) => ({ ...this.of(position), offset: position.offset })));

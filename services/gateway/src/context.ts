@@ -3,6 +3,9 @@ import { type Config, type Logger, logEvent, type Report, type StreamConfig, typ
 import { Pipeline } from '@viewgate/delivery';
 import { createKafkaClient, type KafkaClient } from '@viewgate/kafka';
 import { DeadLetterTopic, LetterStore, Notes } from '@viewgate/letters';
+import { withExclusiveStream } from './control/exclusive.ts';
+import { recoverOpenBlocks, takePlaces } from './lane.ts';
+import type { Term } from './term.ts';
 
 /** One stream with all that it talks to. */
 export interface StreamContext {
@@ -14,6 +17,8 @@ export interface StreamContext {
   readonly store: LetterStore;
   readonly notes: Notes;
   readonly report: Report;
+  /** Runs `work` while no member has a block open or can seal one. */
+  exclusively<T>(work: (term: Term) => Promise<T>): Promise<T>;
 }
 
 export type Listener = (stream: string, event: StreamEvent) => void;
@@ -41,7 +46,13 @@ export class Connections {
       };
       const topic = new DeadLetterTopic(kafka, stream.dead_letter_topic);
       const pipeline = new Pipeline(config, stream, clickhouse, report);
-      return {
+      const context: StreamContext = {
+        exclusively: (work) =>
+          withExclusiveStream(context, async (term) => {
+            await takePlaces(term);
+            await recoverOpenBlocks(term);
+            return work(term);
+          }),
         config,
         stream,
         kafka,
@@ -51,6 +62,7 @@ export class Connections {
         notes: new Notes(topic),
         report,
       };
+      return context;
     });
   }
 

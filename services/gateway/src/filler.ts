@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Decoder } from '@viewgate/columns';
 import type { Position, RecordCursor } from '@viewgate/core';
+import { Origins } from '@viewgate/delivery';
 import { Block, type Feed, type Limits, openFeed } from './block.ts';
 import { type Arrival, Intake } from './intake.ts';
 import type { Term } from './term.ts';
@@ -11,6 +12,7 @@ const BYTES_A_TURN = 1 << 20;
 
 export interface FillOptions {
   decoder(): Decoder;
+  waitMs(): number;
   /** A block that has reached these offsets does not wait to grow old. */
   readonly flushAt?: readonly Position[];
 }
@@ -33,7 +35,7 @@ export class Filler {
   /** A block goes on growing past its age until `previous` settles. Undefined once the term is ending. */
   async fill(previous: Promise<unknown>): Promise<Block | undefined> {
     const { ending, context } = this.term;
-    const { max_rows, max_bytes, max_wait } = context.stream.block;
+    const { max_rows, max_bytes } = context.stream.block;
     const limits: Limits = { rows: max_rows, bytes: max_bytes, start: 0, end: Number.POSITIVE_INFINITY };
     let [isOld, isFree] = [false, false];
     let block: Block | undefined;
@@ -53,11 +55,11 @@ export class Filler {
           await new Promise<void>((resolve) => (this.wake = resolve));
           continue;
         }
-        block ??= new Block(this.options.decoder());
+        block ??= new Block(this.options.decoder(), context.stream.dedupe && new Origins());
         timer ??= setTimeout(() => {
           isOld = true;
           this.wake?.();
-        }, max_wait);
+        }, this.options.waitMs());
         await this.takeTurn(block, limits);
       }
       block?.release();

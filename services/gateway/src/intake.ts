@@ -61,7 +61,7 @@ export class Intake {
       if (this.arrivals.length > 0) this.onArrival();
       const isBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
       if (bytes < TRICKLE_BYTES && !isBehind)
-        await pause(Math.min(context.stream.block.max_wait / 10, LONGEST_GATHERING_MS));
+        await pause(Math.min(context.stream.block.min_wait / 10, LONGEST_GATHERING_MS));
     }
   }
 

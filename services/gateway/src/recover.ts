@@ -1,5 +1,5 @@
 import { type Fault, partitionKey } from '@viewgate/core';
-import { doubtfulResend, type OpenIntent } from '@viewgate/delivery';
+import { doubtfulResend, type OpenIntent, Origins } from '@viewgate/delivery';
 import { readRange } from '@viewgate/kafka';
 import { Block } from './block.ts';
 import { Shipment } from './shipment.ts';
@@ -23,7 +23,7 @@ export async function recover(term: Term, intent: OpenIntent): Promise<void> {
 async function rebuild({ context, abandoned }: Term, { block: id, time, parts, progress }: OpenIntent): Promise<Block> {
   const { kafka, pipeline, stream } = context;
   const ranges = new Map(parts.map((part) => [partitionKey(part), { ...part, end: part.intent.end }]));
-  const block = new Block((await pipeline.readLayout(abandoned)).decoder, id, time);
+  const block = new Block((await pipeline.readLayout(abandoned)).decoder, stream.dedupe && new Origins(), id, time);
   try {
     const options = { maxDecompressedBytes: stream.limits.decompressed_size, signal: abandoned };
     for await (const batch of readRange(kafka, [...ranges.values()], options)) {

@@ -66,6 +66,19 @@ export class ClickHouse {
     });
   }
 
+  /** Streams a result whose every row takes `rowBytes` in RowBinary, as runs of whole rows. */
+  async *fixedRows(query: string, rowBytes: number): AsyncGenerator<DataView> {
+    const { stream } = await this.guard(() => this.client.exec(this.request(`${query} FORMAT RowBinary`)));
+    const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
+    let rest: Buffer = Buffer.alloc(0);
+    for (let next = await this.guard(() => chunks.next()); !next.done; next = await this.guard(() => chunks.next())) {
+      const bytes = Buffer.concat([rest, next.value]);
+      const whole = bytes.length - (bytes.length % rowBytes);
+      yield new DataView(bytes.buffer, bytes.byteOffset, whole);
+      rest = bytes.subarray(whole);
+    }
+  }
+
   async command(query: string, parameters?: Record<string, unknown>): Promise<void> {
     await this.guard(() => this.client.command({ ...this.request(query), query_params: parameters }));
   }

@@ -1,6 +1,5 @@
-import type { ClickHouse } from './connection.ts';
 import { type Graph, isBefore26_12, type Server, type Table, type View } from './graph.ts';
-import { isName, isSyntax, quoteString, quoteTable, splitList, tokenize } from './sql.ts';
+import { isName, isSyntax, quoteTable, splitList, tokenize } from './sql.ts';
 import { columnsBehind, isClockColumn } from './table-shape.ts';
 
 /** What `prepare` sets, which is the default of Replicated tables. */
@@ -23,8 +22,8 @@ export interface Obstacle {
   readonly isStatement: boolean;
 }
 
-const isMergeTree = (table: Table): boolean => table.engine.endsWith('MergeTree');
-const isReplicated = (table: Table): boolean => /^(Replicated|Shared)/.test(table.engine);
+export const isMergeTree = (table: Table): boolean => table.engine.endsWith('MergeTree');
+export const isReplicated = (table: Table): boolean => /^(Replicated|Shared)/.test(table.engine);
 const windowSetting = (table: Table): string => `${isReplicated(table) ? '' : 'non_'}replicated_deduplication_window`;
 
 export function windowOf(table: Table, server: Server): Window {
@@ -99,25 +98,4 @@ function partitionObstacle(table: Table, graph: Graph): Obstacle | undefined {
     return { rule: 'unstable-partition', table, view, message, fix, isStatement: false };
   }
   return undefined;
-}
-
-/** A number for each table that grows by at least one with every part that an insert writes. */
-export async function readPartCounters(clickhouse: ClickHouse, tables: readonly Table[]): Promise<Map<Table, number>> {
-  const counted = tables.filter(isMergeTree);
-  if (counted.length === 0) return new Map();
-  const list = (part: 'database' | 'table'): string => counted.map((table) => quoteString(table[part])).join(', ');
-  const rows = await clickhouse.rows<{ name: string; highest: number; total: number }>(
-    `SELECT concat(database, '.', table) AS name, max(block) AS highest, sum(block + 1) AS total
-     FROM (SELECT database, table, max(max_block_number) AS block FROM system.parts
-           WHERE active AND database IN (${list('database')}) AND table IN (${list('table')})
-           GROUP BY database, table, partition_id)
-     GROUP BY name`,
-  );
-  return new Map(
-    counted.map((table) => {
-      const row = rows.find(({ name }) => name === table.name);
-      // A Replicated table numbers blocks within each partition, and a plain one across them all.
-      return [table, (isReplicated(table) ? row?.total : row?.highest) ?? 0];
-    }),
-  );
 }

@@ -19,7 +19,6 @@ export interface Table extends Definition {
 
 export interface View extends Definition {
   readonly select: string;
-  /** What its FROM names: a table, or another view. */
   readonly source: TableName;
   readonly target: Table;
   /** The views that its output sets off. */

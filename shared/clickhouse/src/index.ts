@@ -4,6 +4,7 @@ export * from './errors.ts';
 export * from './fragile.ts';
 export * from './graph.ts';
 export * from './hidden-errors.ts';
+export * from './parts.ts';
 export * from './read-graph.ts';
 export * from './sql.ts';
 export { shapeOf } from './table-shape.ts';

@@ -142,8 +142,8 @@ function linkGraph(rootName: string, catalog: Catalog, columns: Map<string, Colu
       if (known) return known;
       const target = entryOf(targetName, `the target of the view ${name}`);
       const table = tableOf(target);
-      // A view may read FROM another view instead of that view's target, and is set off all the same.
-      const children = [target, entry].flatMap((feeder) => viewsOn(feeder, [...above, name]));
+      // The server also lists views that read FROM this view by its own name, but never runs them.
+      const children = viewsOn(target, [...above, name]);
       const view = {
         ...entry,
         name,

@@ -24,6 +24,9 @@ export type StreamEvent =
   | { event: 'letters-written'; block: string; stage: Stage; view?: string; letters: number; message: string }
   | { event: 'progress-noted'; block: string }
   | { event: 'view-lost-block'; block: string; view: string; rows: number; message: string }
+  | { event: 'winners-recorded'; block: string; duplicates: number }
+  | { event: 'ledger-not-pruned'; message: string }
+  | { event: 'wait-chosen'; ms: number; reason: string }
   | { event: 'block-delivered'; block: string }
   | { event: 'block-closed'; block: string; rows: number; records: number; ms: number }
   | { event: 'replay-sealed' | 'replay-delivered' | 'replay-closed'; block: string; letters: number }
@@ -52,6 +55,9 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'letters-written': ['warn', 'wrote dead letters'],
   'progress-noted': ['debug', 'noted progress in the intent'],
   'view-lost-block': ['warn', 'a view with the policy ignore lost a block'],
+  'winners-recorded': ['debug', 'recorded the keys of a block'],
+  'ledger-not-pruned': ['warn', 'could not prune the dedupe ledger'],
+  'wait-chosen': ['debug', 'changed how long a block gathers rows'],
   'block-delivered': ['debug', 'delivered a block'],
   'block-closed': ['info', 'closed a block'],
   'replay-sealed': ['debug', 'began a replay'],

@@ -19,7 +19,7 @@ test('a topic and a table are enough', () => {
         dead_letter_topic: 'raw.dlq',
         on_view_error: 'dead_letter',
         delivery: 'exactly_once',
-        block: { max_rows: 500_000, max_wait: 1000 },
+        block: { max_rows: 500_000, min_wait: 1_000, max_wait: 10_000 },
       },
     ],
   });

@@ -33,13 +33,21 @@ const checkpointSchema = z.object({
     })
     .optional(),
   paused: z.boolean().optional(),
+  /** What the owner has chosen by itself and why, in sentences, for `status`. */
+  choices: z.array(z.string()).optional(),
 });
 
 /** A committed offset with what viewgate keeps in its metadata. */
 export interface Checkpoint extends Position, Omit<z.output<typeof checkpointSchema>, 'viewgate'> {}
 
-export function toCommit({ topic, partition, offset, hold, ...state }: Checkpoint): CommittedOffset {
-  const spell = (held: Checkpoint['hold']): string => JSON.stringify({ viewgate: FORMAT, ...state, hold: held });
+export function toCommit({ topic, partition, offset, hold, choices, ...state }: Checkpoint): CommittedOffset {
+  const spell = (held: Checkpoint['hold']): string =>
+    JSON.stringify({
+      viewgate: FORMAT,
+      ...state,
+      hold: held,
+      choices: hold ? undefined : choices?.slice(0, 4).map((text) => text.slice(0, 200)),
+    });
   const brief = (length: number): Checkpoint['hold'] =>
     hold && { ...hold, message: hold.message.slice(0, length), fix: hold.fix?.slice(0, length) };
   const metadata = [brief(1200), brief(200), undefined]

@@ -1,12 +1,11 @@
 import type { Rejection } from '@viewgate/core';
+import { deliverWinners } from './dedupe/winners.ts';
 import { deliverTable } from './deliver-table.ts';
 import { begunKey, doubtfulResend, routingOf, takeFingerprint } from './fingerprint.ts';
-import { facts, type Journal, knows, note, type Progress, type RecordMiss } from './journal.ts';
+import { facts, type Journal, knows, note, type Progress, type Recalled, type RecordMiss } from './journal.ts';
 import { covers } from './omissions.ts';
 import { decodeMisses } from './parcel.ts';
 import { type Attempt, TableDelivery } from './table-delivery.ts';
-
-type Recalled = ReadonlyMap<number, readonly RecordMiss[]>;
 
 /** What to store with a new intent. It covers all that is known up front, so a clean block needs no further commit. */
 export async function firstProgress(plan: Omit<Attempt, 'journal' | 'isRepeat'>): Promise<Progress> {
@@ -33,16 +32,17 @@ export async function deliver(attempt: Attempt): Promise<void> {
   const recalled = groupByRecord(attempt.isRepeat ? await journal.recall() : []);
   await letterRejections(attempt, recalled);
 
-  for (const table of parcel.tables) {
-    if (knows(journal, facts.delivered(table.rows.table))) continue;
-    const delivery = new TableDelivery(attempt, table, recalled);
-    try {
-      await deliverTable(delivery);
-    } finally {
-      await delivery.inlet.close();
+  await deliverWinners(attempt, recalled, async (tables) => {
+    const delivered = [];
+    for (const table of tables) {
+      const delivery = new TableDelivery(attempt, table, recalled);
+      if (!knows(journal, facts.delivered(delivery.table)))
+        await deliverTable(delivery).finally(() => delivery.inlet.close());
+      if (table !== tables.at(-1)) await note(journal, facts.delivered(delivery.table));
+      delivered.push({ rows: table.rows, list: delivery.rowsFor() });
     }
-    if (table !== parcel.tables.at(-1)) await note(journal, facts.delivered(delivery.table));
-  }
+    return delivered;
+  });
 }
 
 async function letterRejections({ parcel, journal }: Attempt, recalled: Recalled): Promise<void> {

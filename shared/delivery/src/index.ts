@@ -1,7 +1,8 @@
 export * from './checkpoint.ts';
+export { Ledger } from './dedupe/ledger.ts';
+export { Origins } from './dedupe/origins.ts';
 export { deliver, firstProgress } from './deliver.ts';
 export { doubtfulResend } from './fingerprint.ts';
-export { runsViewsInParallel } from './insert-settings.ts';
 export type { Journal, Progress, RecordMiss } from './journal.ts';
 export { writeLetters } from './letter-writer.ts';
 export { type Parcel, parcelOf } from './parcel.ts';

@@ -1,16 +1,10 @@
 import { type Graph, isBefore26_12, type Settings, windowOf } from '@viewgate/clickhouse';
 import { PINNED_SETTINGS, type StreamConfig } from '@viewgate/core';
 
-export function runsViewsInParallel(stream: StreamConfig, graph: Graph): boolean {
-  const wanted = stream.tables[graph.root.name]?.parallel_view_processing ?? stream.parallel_view_processing;
-  return wanted === 'auto' ? [graph, ...graph.views].some(({ children }) => children.length > 1) : wanted;
-}
-
 /** For real inserts and for probes alike, so that a view behaves the same in both. */
-export function insertSettings(stream: StreamConfig, graph: Graph): Settings {
+export function insertSettings(stream: StreamConfig, graph: Graph, isParallel = false): Settings {
   const { server } = graph;
   const given = Object.entries({ ...stream.settings, ...stream.tables[graph.root.name]?.settings });
-  const isParallel = runsViewsInParallel(stream, graph);
   const windows = graph.tables.map((table) => windowOf(table, server).parts).filter((parts) => parts > 0);
   return {
     parallel_view_processing: Number(isParallel),

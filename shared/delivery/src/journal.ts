@@ -29,6 +29,9 @@ export interface RecordMiss extends Miss {
   readonly record: number;
 }
 
+/** What earlier attempts wrote, by record. */
+export type Recalled = ReadonlyMap<number, readonly RecordMiss[]>;
+
 /** The write-ahead log of one block or replay. A write that resolves is durable. */
 export interface Journal {
   readonly progress: Progress;

@@ -1,6 +1,6 @@
 import type { LetterError, RowList, Stage, TableRows } from '@viewgate/core';
 import type { Failures } from './isolate/find-bad-rows.ts';
-import type { Journal, RecordMiss } from './journal.ts';
+import type { Journal, Recalled, RecordMiss } from './journal.ts';
 import { without } from './row-lists.ts';
 
 type PathNames = readonly string[];
@@ -23,7 +23,7 @@ export class Omissions {
   constructor(
     private readonly rows: TableRows,
     private readonly journal: Journal,
-    recalled: ReadonlyMap<number, readonly RecordMiss[]>,
+    recalled: Recalled,
   ) {
     if (recalled.size === 0) return;
     for (let row = 0; row < rows.count; row++) {

@@ -1,4 +1,5 @@
 import type { DecodedBlock, Rejection, RowList, TableRows } from '@viewgate/core';
+import type { Origins } from './dedupe/origins.ts';
 import type { RecordMiss } from './journal.ts';
 import { allRows } from './row-lists.ts';
 
@@ -10,6 +11,8 @@ export interface Parcel {
   readonly entry: readonly string[];
   readonly isReplay: boolean;
   readonly tables: readonly { readonly rows: TableRows; readonly list: RowList }[];
+  /** Only where the stream has `dedupe`. */
+  readonly origins?: Origins;
   /** In record order. */
   readonly rejections: readonly Rejection[];
 }

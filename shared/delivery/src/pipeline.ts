@@ -1,8 +1,11 @@
 import { type ClickHouse, type Graph, GraphReader, obstaclesOf, shapeOf } from '@viewgate/clickhouse';
 import { createDecoder, type Decoder } from '@viewgate/columns';
 import { type Config, Fault, type Report, type StreamConfig, suggest, tablesOf } from '@viewgate/core';
+import { Deduplicator } from './dedupe/deduplicator.ts';
+import { Ledger } from './dedupe/ledger.ts';
 import { GraphChanges } from './graph-changes.ts';
 import { Suspicions } from './isolate/suspicions.ts';
+import { settledConcurrency, ViewConcurrency } from './view-concurrency.ts';
 
 /** A stream's tables and views at one moment. */
 export interface Layout {
@@ -14,6 +17,8 @@ export interface Layout {
 /** What delivery knows about one stream from block to block. */
 export class Pipeline {
   readonly suspicions = new Suspicions();
+  readonly deduplicator: Deduplicator | undefined;
+  private readonly concurrency = new Map<string, ViewConcurrency>();
   private readonly readers: readonly GraphReader[];
   private readonly changes = new GraphChanges();
   private decoding?: { readonly shapes: string; readonly decoder: Decoder };
@@ -25,6 +30,33 @@ export class Pipeline {
     readonly report: Report,
   ) {
     this.readers = tablesOf(stream).map((table) => new GraphReader(table));
+    this.deduplicator = stream.dedupe && new Deduplicator(stream.dedupe);
+  }
+
+  ledgerIn({ graphs }: Layout, signal?: AbortSignal): Ledger {
+    return new Ledger(this.clickhouse.with({}, signal), this.stream, graphs.get(this.stream.table)!.root);
+  }
+
+  concurrencyOf({ root }: Graph): ViewConcurrency {
+    if (!this.concurrency.has(root.name)) this.concurrency.set(root.name, new ViewConcurrency());
+    return this.concurrency.get(root.name)!;
+  }
+
+  runsViewsInParallel(graph: Graph): boolean {
+    return settledConcurrency(this.stream, graph) ?? this.concurrencyOf(graph).next;
+  }
+
+  /** A sentence for each table on how its views run, and why. */
+  describeConcurrency({ graphs }: Layout): string[] {
+    return [...graphs.values()].flatMap((graph) => {
+      if (graph.views.length < 2) return [];
+      const settled = settledConcurrency(this.stream, graph);
+      const { isParallel, reason } =
+        settled === undefined
+          ? this.concurrencyOf(graph).choice
+          : { isParallel: settled, reason: 'the config or the graph leaves no choice' };
+      return `The views of ${graph.root.name} run ${isParallel ? 'in parallel' : 'in turn'}: ${reason}.`;
+    });
   }
 
   /** Asks the server, and throws a set-up fault if the stream could not keep its promise there. */
@@ -46,7 +78,9 @@ export class Pipeline {
       });
       this.decoding = { shapes, decoder };
     }
-    return { graphs: new Map(graphs.map((graph) => [graph.root.name, graph])), decoder: this.decoding.decoder };
+    const layout = { graphs: new Map(graphs.map((graph) => [graph.root.name, graph])), decoder: this.decoding.decoder };
+    await this.deduplicator?.verify(this.ledgerIn(layout, signal));
+    return layout;
   }
 }
 

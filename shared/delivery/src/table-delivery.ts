@@ -12,7 +12,7 @@ import { Fault, policyOf, type RowList, type ViewPolicy } from '@viewgate/core';
 import { Inlet } from './inlet.ts';
 import { insertSettings } from './insert-settings.ts';
 import { TraitIndex } from './isolate/traits.ts';
-import type { Journal, RecordMiss } from './journal.ts';
+import type { Journal, Recalled } from './journal.ts';
 import { Omissions } from './omissions.ts';
 import type { Parcel } from './parcel.ts';
 import type { Layout, Pipeline } from './pipeline.ts';
@@ -26,6 +26,8 @@ export interface Attempt {
   /** Whether an earlier try, by any process, may have sent something. */
   readonly isRepeat: boolean;
   readonly signal?: AbortSignal;
+  /** For a process that does not own the stream: runs `work` while no gateway has a block open or can seal one. */
+  exclusively?<T>(work: () => Promise<T>): Promise<T>;
 }
 
 /** Everything that the steps of delivering one table's rows share. */
@@ -44,7 +46,7 @@ export class TableDelivery {
   constructor(
     readonly attempt: Attempt,
     { rows, list }: Parcel['tables'][number],
-    recalled: ReadonlyMap<number, readonly RecordMiss[]> = new Map(),
+    recalled: Recalled = new Map(),
   ) {
     const { pipeline, layout, parcel, journal, signal } = attempt;
     const graph = layout.graphs.get(rows.table)!;
@@ -58,13 +60,18 @@ export class TableDelivery {
     this.entry = entry;
     this.list = list;
     this.clickhouse = pipeline.clickhouse.with({}, signal);
+    const isParallel = pipeline.runsViewsInParallel(graph);
     this.inlet = new Inlet({
-      clickhouse: this.clickhouse.with(insertSettings(pipeline.stream, graph)),
+      clickhouse: this.clickhouse.with(insertSettings(pipeline.stream, graph, isParallel)),
       graph,
       entry,
       rows,
       block: parcel.block,
-      report: pipeline.report,
+      report: (event) => {
+        const isPlain = event.event === 'insert-sent' && event.viewErrors === 'raised' && !attempt.isRepeat;
+        if (isPlain) pipeline.concurrencyOf(graph).observe(isParallel, event.rows, event.ms);
+        pipeline.report(event);
+      },
       confirm: () => journal.confirm(),
     });
     this.omissions = new Omissions(rows, journal, recalled);

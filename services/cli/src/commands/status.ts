@@ -15,7 +15,17 @@ export function main(options: CommonOptions): Promise<boolean> {
   });
 }
 
-function describe({ stream, state, members, lag, holds, openBlocks, tables, partitions }: StreamStatus): string {
+function describe({
+  stream,
+  state,
+  members,
+  lag,
+  holds,
+  openBlocks,
+  tables,
+  choices,
+  partitions,
+}: StreamStatus): string {
   const behind = partitions.filter((partition) => partition.lag > 0).sort((a, b) => b.lag - a.lag);
   const figures = [
     counted(members, 'member'),
@@ -27,10 +37,8 @@ function describe({ stream, state, members, lag, holds, openBlocks, tables, part
       `  hold     ${code}: ${message}`,
       ...(fix ? [`  fix      ${fix}`] : []),
     ]),
-    ...tables.map(
-      ({ table, views, parallelViews }) =>
-        `  table    ${table}, with ${counted(views, 'view')}${parallelViews ? ' in parallel' : ''}`,
-    ),
+    ...tables.map(({ table, views }) => `  table    ${table}, with ${counted(views, 'view')}`),
+    ...choices.map((choice) => `  chosen   ${choice}`),
     ...openBlocks.map(
       ({ block, time, records }) =>
         `  block    ${block}, ${counted(records, 'record')}, open since ${new Date(time).toISOString()}`,

@@ -1,5 +1,6 @@
 import { obstaclesOf, readGraph } from '@viewgate/clickhouse';
 import { Fault, tablesOf } from '@viewgate/core';
+import { Ledger } from '@viewgate/delivery';
 import type { StreamContext } from '../context.ts';
 
 export interface Change {
@@ -39,6 +40,10 @@ export async function planPreparation(contexts: readonly StreamContext[]): Promi
         if (!(error instanceof Fault) || error.kind === 'passing') throw error;
         problems.set(error.message, { message: error.message, fix: error.fix });
       });
+      const ledger =
+        graph && stream.dedupe && table === stream.table ? new Ledger(clickhouse, stream, graph.root) : undefined;
+      if (ledger && !(await ledger.exists()))
+        plan(ledger.createStatement, () => clickhouse.command(ledger.createStatement));
       for (const { message, fix, isStatement } of graph && stream.delivery === 'exactly_once'
         ? obstaclesOf(graph)
         : []) {

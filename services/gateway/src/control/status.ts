@@ -1,5 +1,5 @@
 import { Fault, type Hold, partitionKey, type TopicPartition } from '@viewgate/core';
-import { fromCommit, openIntents, runsViewsInParallel } from '@viewgate/delivery';
+import { fromCommit, openIntents } from '@viewgate/delivery';
 import type { StreamContext } from '../context.ts';
 import { holdOf } from '../health.ts';
 import { findPlaces, lostPlace, offsetGap } from '../places.ts';
@@ -21,7 +21,9 @@ export interface StreamStatus {
   readonly lag: number;
   readonly holds: readonly Hold[];
   readonly openBlocks: readonly { readonly block: string; readonly time: number; readonly records: number }[];
-  readonly tables: readonly { readonly table: string; readonly views: number; readonly parallelViews: boolean }[];
+  readonly tables: readonly { readonly table: string; readonly views: number }[];
+  /** What running members have chosen by themselves, and why. */
+  readonly choices: readonly string[];
   readonly partitions: readonly PartitionStatus[];
 }
 
@@ -39,7 +41,7 @@ export async function readStatus(context: StreamContext): Promise<StreamStatus> 
   ]);
   if (group && (await store.topic.exists())) await store.topic.verify().catch(asHold);
 
-  const { members = 0, partitions = [], openBlocks = [], isPaused = false } = group ?? {};
+  const { members = 0, partitions = [], openBlocks = [], isPaused = false, choices = [] } = group ?? {};
   const distinct = holds.filter((hold, index) => holds.findIndex(({ code }) => code === hold.code) === index);
   return {
     stream: stream.name,
@@ -51,13 +53,15 @@ export async function readStatus(context: StreamContext): Promise<StreamStatus> 
     tables: Array.from(layout?.graphs ?? [], ([table, graph]) => ({
       table,
       views: graph.views.length,
-      parallelViews: runsViewsInParallel(stream, graph),
     })),
+    choices: members > 0 ? choices : [],
     partitions,
   };
 }
 
-type GroupStatus = Pick<StreamStatus, 'members' | 'partitions' | 'openBlocks'> & { readonly isPaused: boolean };
+type GroupStatus = Pick<StreamStatus, 'members' | 'partitions' | 'openBlocks' | 'choices'> & {
+  readonly isPaused: boolean;
+};
 
 async function readGroup(context: StreamContext, holds: Hold[]): Promise<GroupStatus> {
   const { kafka, stream } = context;
@@ -100,5 +104,12 @@ async function readGroup(context: StreamContext, holds: Hold[]): Promise<GroupSt
     time,
     records: parts.reduce((sum, { intent }) => sum + intent.records, 0),
   }));
-  return { members: members.length, partitions, openBlocks, isPaused: checkpoints.some(({ paused }) => paused) };
+  const choices = [...new Set(checkpoints.flatMap((checkpoint) => checkpoint.choices ?? []))];
+  return {
+    members: members.length,
+    choices,
+    partitions,
+    openBlocks,
+    isPaused: checkpoints.some(({ paused }) => paused),
+  };
 }

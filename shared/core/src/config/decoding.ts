@@ -72,8 +72,6 @@ const dedupe = z
     window: duration(1, 366 * 86_400_000).prefault('1h'),
     /** The user's word that equal keys share a partition, which lets the group spread the topic. */
     partitioned_by_key: flag.default(false),
-    /** The ledger's table; by default `viewgate_dedupe` beside the stream's table. */
-    ledger: text.optional(),
   })
   .superRefine(oneOf(['key', 'header'], false));
 

@@ -30,7 +30,6 @@ export function resolveConfig(written: z.output<typeof configSchema>, directory:
       views: qualifyKeys(stream.views),
       tables: qualifyKeys(stream.tables),
       routes: stream.routes.map((route) => ({ ...route, table: route.table && qualify(route.table) })),
-      dedupe: stream.dedupe && { ...stream.dedupe, ledger: stream.dedupe.ledger && qualify(stream.dedupe.ledger) },
       schema: stream.schema && { ...stream.schema, file: resolve(directory, stream.schema.file) },
       dead_letter_topic: stream.dead_letter_topic ?? `${stream.topic?.[0] ?? name}.dlq`,
     }),

@@ -44,8 +44,16 @@ export const streamSchema = z
       .strictObject({
         max_rows: wholeNumber(1, 50_000_000).default(500_000),
         max_bytes: size.prefault('64MB'),
-        max_wait: duration().prefault('1s'),
+        min_wait: duration().optional(),
+        max_wait: duration().optional(),
       })
+      // A max_wait alone means just that wait.
+      .transform(({ min_wait, max_wait, ...block }) => ({
+        ...block,
+        min_wait: min_wait ?? max_wait ?? 1_000,
+        max_wait: max_wait ?? Math.max(min_wait ?? 0, 10_000),
+      }))
+      .refine(({ min_wait, max_wait }) => min_wait <= max_wait, 'min_wait must not be longer than max_wait')
       .prefault({}),
     delivery: z.enum(['exactly_once', 'at_least_once']).default('exactly_once'),
     parallel_view_processing: parallelViews.default('auto'),

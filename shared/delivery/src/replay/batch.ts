@@ -2,6 +2,7 @@ import { findPath, type Graph, namesOf, pathsBelow, shapeOf } from '@viewgate/cl
 import { createDecoder, type Decoder } from '@viewgate/columns';
 import { type DecodedBlock, type Rejection, viewRecord } from '@viewgate/core';
 import { letterFromJson, type StoredLetter } from '@viewgate/letters';
+import { Origins } from '../dedupe/origins.ts';
 import { covers } from '../omissions.ts';
 import { type Parcel, parcelOf } from '../parcel.ts';
 import type { Layout, Pipeline } from '../pipeline.ts';
@@ -79,9 +80,11 @@ export async function decodeBatch(
   const graph = entry.table === undefined ? undefined : layout.graphs.get(entry.table);
   const decoder = graph && pipeline.stream.routes.length > 0 ? await decoderFor(pipeline, graph) : layout.decoder;
   const builder = decoder.newBlock();
+  const origins = new Origins();
   for (const stored of letters) {
     const { record, mended, time } = letterFromJson(stored);
     const view = viewRecord(mended ? { ...record, value: mended } : record);
+    origins.add(view);
     builder.clock = time;
     while (!builder.append(view)) await decoder.loadSchema(view);
   }
@@ -108,7 +111,7 @@ export async function decodeBatch(
   if (short.length > 0)
     tables = tables.map(({ rows, list }) => ({ rows, list: keepRows(list, (row) => !isShort(rows.recordOf(row))) }));
   const all = [...short, ...rejections].sort((a, b) => a.record - b.record);
-  return { parcel: { block, entry: entry.path, isReplay: true, tables, rejections: all }, decoded };
+  return { parcel: { block, entry: entry.path, isReplay: true, origins, tables, rejections: all }, decoded };
 }
 
 const NO_ROW =

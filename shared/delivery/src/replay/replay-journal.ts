@@ -3,6 +3,7 @@ import type { Generation } from '@viewgate/kafka';
 import { causeKey, type LetterStore, letterFromJson, letterId, type Notes, type StoredLetter } from '@viewgate/letters';
 import type { Journal, Progress, RecordMiss } from '../journal.ts';
 import { writeLetters } from '../letter-writer.ts';
+import type { Attempt } from '../table-delivery.ts';
 import type { Batch, Entry } from './batch.ts';
 
 /** Stored before a replay's first insert, and removed after its letters are closed. */
@@ -31,6 +32,7 @@ export interface ReplayLog {
   readonly store: LetterStore;
   readonly notes: Notes;
   readonly lock: Generation;
+  readonly exclusively: Attempt['exclusively'];
   readonly report: Report;
 }
 

@@ -20,6 +20,7 @@ export interface ReplayContext {
   readonly kafka: KafkaClient;
   readonly store: LetterStore;
   readonly pipeline: Pipeline;
+  readonly exclusively: NonNullable<ReplayLog['exclusively']>;
 }
 
 export interface ReplayOptions {
@@ -54,10 +55,10 @@ const MOST_RETRIES = 16;
 
 /** Each batch's letters and token are stored before its insert, so twice, twice at once or after a crash, a row counts once. */
 export function replay(context: ReplayContext, options: ReplayOptions): Promise<ReplaySummary> {
-  const { kafka, store, pipeline } = context;
+  const { kafka, store, pipeline, exclusively } = context;
   const { stream, config, report } = pipeline;
   return withLetterLock(kafka, config, stream, async (lock) => {
-    const log: ReplayLog = { stream: stream.name, store, notes: new Notes(store.topic), lock, report };
+    const log: ReplayLog = { stream: stream.name, store, notes: new Notes(store.topic), lock, report, exclusively };
     const summary = emptySummary();
     await finishOpenReplay(pipeline, log, summary, options.resend);
     if (options.mends) await mendLetters(context, options.mends);
@@ -127,7 +128,7 @@ async function replayBatch(
     try {
       const isRepeat = journal !== undefined;
       journal ??= await seal(log, block, batch, await firstProgress({ pipeline, layout, parcel }));
-      await deliver({ pipeline, layout, parcel, journal, isRepeat });
+      await deliver({ pipeline, layout, parcel, journal, isRepeat, exclusively: log.exclusively });
       await journal.save(journal.progress, true);
       log.report({ event: 'replay-delivered', block, letters });
       break;

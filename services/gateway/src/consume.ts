@@ -1,0 +1,52 @@
+import { type Position, pause } from '@viewgate/core';
+import type { Layout } from '@viewgate/delivery';
+import { Filler } from './filler.ts';
+import { Interrupted } from './health.ts';
+import { Pace } from './pace.ts';
+import { pruneLedger } from './prune-ledger.ts';
+import { Shipment } from './shipment.ts';
+import type { Term } from './term.ts';
+
+const TOPIC_WATCH_MS = 10_000;
+const PRUNE_EVERY_MS = 60_000;
+
+/** Until the term ends: one block fills while the one before it is sealed, delivered and closed. */
+export async function consume(term: Term, first: Layout, flushAt?: readonly Position[]): Promise<void> {
+  let layout = first;
+  const pace = new Pace(term.context, layout);
+  const filler = new Filler(term, { decoder: () => layout.decoder, waitMs: () => pace.wait.ms, flushAt });
+  const failures: unknown[] = [];
+  const guarded = (work: Promise<void>): Promise<void> =>
+    work.catch((error: unknown) => {
+      failures.push(error);
+      term.end();
+    });
+
+  let [shipping, chores] = [Promise.resolve(), Promise.resolve()];
+  let prunedAt = 0;
+  const afterBlock = async (): Promise<void> => {
+    if (term.ending.aborted) return;
+    await pace.measure(layout, term.ending);
+    const gathering = `A block gathers rows for up to ${pace.wait.ms / 1000} s: ${pace.wait.reason}.`;
+    await term.checkpoints.publishChoices([gathering, ...term.context.pipeline.describeConcurrency(layout)]);
+    if (Date.now() - prunedAt < PRUNE_EVERY_MS) return;
+    prunedAt = Date.now();
+    await pruneLedger(term, layout);
+  };
+  const fillAndShip = async (): Promise<void> => {
+    for (let block = await filler.fill(shipping); block; block = await filler.fill(shipping)) {
+      await shipping;
+      if (term.ending.aborted) return block.release();
+      shipping = guarded(new Shipment(term, block, (latest) => (layout = latest)).ship());
+      chores = guarded(Promise.all([shipping, chores]).then(afterBlock));
+    }
+  };
+  const watch = async (): Promise<void> => {
+    for (await pause(TOPIC_WATCH_MS, term.ending); !term.ending.aborted; await pause(TOPIC_WATCH_MS, term.ending)) {
+      await term.watchTopics();
+    }
+  };
+  await Promise.all([guarded(filler.intake.run()), guarded(watch()), guarded(fillAndShip())]);
+  await Promise.all([shipping, chores]);
+  if (failures.length > 0) throw failures.find((error) => !(error instanceof Interrupted)) ?? failures[0];
+}

@@ -1,0 +1,143 @@
+import { Fault, type RowList, type StreamConfig, type TableRows } from '@viewgate/core';
+import type { Parcel } from '../parcel.ts';
+import { keepRows, without } from '../row-lists.ts';
+import { BloomFilter } from './bloom.ts';
+import { repeatsAmong, type Sighting } from './decide.ts';
+import { keyText, type Ledger, type Winners } from './ledger.ts';
+import type { Origins } from './origins.ts';
+
+type Tables = Parcel['tables'];
+
+interface Candidate extends Sighting {
+  readonly table: number;
+  readonly row: number;
+}
+
+/** Leaves out, of these rows, the ones that their table will refuse: such a row must not win its key from a good one. */
+export type Vet = (contenders: Tables) => Promise<Tables>;
+
+function hasKey(hashes: Uint32Array, row: number): boolean {
+  return (hashes[4 * row]! | hashes[4 * row + 1]! | hashes[4 * row + 2]! | hashes[4 * row + 3]!) !== 0;
+}
+
+const hashesOf = (rows: TableRows): Uint32Array => rows.keyHashes!;
+
+/** Drops repeats of a key before the insert, since a view would count them for good. */
+export class Deduplicator {
+  private filter?: BloomFilter;
+  private reloadAt = 0;
+  private isVerified = false;
+
+  constructor(private readonly config: NonNullable<StreamConfig['dedupe']>) {}
+
+  /** Another process may have written winners since the filter was loaded. */
+  forget(): void {
+    this.filter = undefined;
+    this.isVerified = false;
+  }
+
+  async verify(ledger: Ledger): Promise<void> {
+    this.isVerified ||= await ledger.exists();
+    if (this.isVerified) return;
+    throw new Fault(
+      'setup',
+      'ledger-missing',
+      'The stream has `dedupe`, but no ledger yet.',
+      `Run \`viewgate prepare\`, which applies: ${ledger.createStatement}`,
+    );
+  }
+
+  /** The parcel's tables without the rows that repeat a key. */
+  async dropRepeats(ledger: Ledger, { tables, origins, isReplay }: Parcel, vet: Vet): Promise<Tables> {
+    // A replay is small and has no filter to keep up, so it asks the ledger about every key.
+    const suspects = suspectKeys(tables, isReplay ? undefined : await this.filterFor(ledger, tables));
+    if (suspects.length === 0) return tables;
+    const firstWords = new Set<number>();
+    for (let at = 0; at < suspects.length; at += 2) firstWords.add(suspects[at]! >> 2);
+
+    const contenders = tables.map(({ rows, list }) => {
+      const hashes = hashesOf(rows);
+      return { rows, list: keepRows(list, (row) => firstWords.has(hashes[4 * row]! >> 2) && hasKey(hashes, row)) };
+    });
+    const [winners, valid] = await Promise.all([ledger.lookUp(suspects), vet(contenders)]);
+    const byKey = new Map<string, Candidate[]>();
+    for (const [table, { rows, list }] of valid.entries()) {
+      for (const row of list) {
+        const key = keyText(hashesOf(rows), 4 * row);
+        if (!byKey.has(key)) byKey.set(key, []);
+        byKey.get(key)?.push({ table, row, ...sightingOf(rows, row, origins!) });
+      }
+    }
+
+    const repeats = tables.map(() => new Map<number, true>());
+    for (const [key, candidates] of byKey) {
+      for (const { table, row } of repeatsAmong(candidates, winners.get(key) ?? [], this.config.window))
+        repeats[table]!.set(row, true);
+    }
+    return tables.map(({ rows, list }, table) => ({ rows, list: without(list, repeats[table]!) }));
+  }
+
+  /** Loads the filter anew when it is full, which also rids it of pruned keys. */
+  private async filterFor(ledger: Ledger, tables: Tables): Promise<BloomFilter> {
+    const coming = tables.reduce((sum, { list }) => sum + list.length, 0);
+    if (this.filter && this.filter.size + coming <= this.reloadAt) return this.filter;
+    this.filter = undefined;
+    const keys = (await ledger.count()) + coming;
+    const filter = new BloomFilter(6 * keys);
+    await ledger.forEachKey((first, second) => void filter.add(first, second));
+    this.reloadAt = Math.max(filter.capacity, 2 * keys);
+    this.filter = filter;
+    return filter;
+  }
+}
+
+/** The first two words of each key that the filter may have seen, here or earlier. */
+function suspectKeys(tables: Tables, filter: BloomFilter | undefined): Uint32Array {
+  const suspects: number[] = [];
+  for (const { rows, list } of tables) {
+    const hashes = hashesOf(rows);
+    for (let at = 0; at < list.length; at++) {
+      const row = list[at]!;
+      const [first, second] = [hashes[4 * row]!, hashes[4 * row + 1]!];
+      if (hasKey(hashes, row) && (!filter || filter.add(first, second))) suspects.push(first, second);
+    }
+  }
+  return Uint32Array.from(suspects);
+}
+
+function sightingOf(rows: TableRows, row: number, origins: Origins): Sighting {
+  const record = rows.recordOf(row);
+  return {
+    source: origins.sourceOf(record),
+    offset: origins.offsetOf(record),
+    item: rows.itemOf(row),
+    time: origins.timeOf(record),
+  };
+}
+
+export function winnersOf(tables: Tables, origins: Origins): Winners {
+  const keyed = tables.map(({ rows, list }): [TableRows, RowList] => {
+    const hashes = hashesOf(rows);
+    return [rows, keepRows(list, (row) => hasKey(hashes, row))];
+  });
+  const count = keyed.reduce((sum, [, list]) => sum + list.length, 0);
+  const [key, check, item] = [new Uint32Array(2 * count), new Uint32Array(2 * count), new Uint32Array(count)];
+  const [source, offset, time] = [new Float64Array(count), new Float64Array(count), new Float64Array(count)];
+  let to = 0;
+  for (const [rows, list] of keyed) {
+    const hashes = hashesOf(rows);
+    for (let at = 0; at < list.length; at++, to++) {
+      const row = list[at]!;
+      const record = rows.recordOf(row);
+      key[2 * to] = hashes[4 * row]!;
+      key[2 * to + 1] = hashes[4 * row + 1]!;
+      check[2 * to] = hashes[4 * row + 2]!;
+      check[2 * to + 1] = hashes[4 * row + 3]!;
+      source[to] = origins.sourceOf(record);
+      offset[to] = origins.offsetOf(record);
+      item[to] = rows.itemOf(row);
+      time[to] = origins.timeOf(record);
+    }
+  }
+  return { key, check, source, offset, item, time };
+}

@@ -1,0 +1,62 @@
+import { diagnose } from '../isolate/diagnose.ts';
+import type { Recalled } from '../journal.ts';
+import type { Parcel } from '../parcel.ts';
+import { without } from '../row-lists.ts';
+import { type Attempt, TableDelivery } from '../table-delivery.ts';
+import { type Vet, winnersOf } from './deduplicator.ts';
+
+type Tables = Parcel['tables'];
+
+/**
+ * Runs `deliver` on the rows that win their key, and records them in the ledger. `deliver` gives back those that reached
+ * their table, so a row that was refused leaves its key free for a corrected one.
+ */
+export async function deliverWinners(
+  attempt: Attempt,
+  recalled: Recalled,
+  deliver: (tables: Tables) => Promise<Tables>,
+): Promise<void> {
+  const { pipeline, layout, parcel, journal, signal } = attempt;
+  const { deduplicator } = pipeline;
+  const { origins } = parcel;
+  if (!deduplicator || !origins || parcel.entry.length > 0) return void (await deliver(parcel.tables));
+
+  const ledger = pipeline.ledgerIn(layout, signal);
+  const vet = vetter(attempt, recalled);
+  const record = async (winners: Tables): Promise<void> => {
+    await journal.confirm();
+    await ledger.write(winnersOf(winners, origins));
+  };
+  const rowsIn = (tables: Tables): number => tables.reduce((sum, { list }) => sum + list.length, 0);
+  let kept: Tables;
+  if (attempt.exclusively) {
+    // Gateways go on after an interrupted replay, so they must know of its rows before any is written.
+    kept = await attempt.exclusively(async () => {
+      const winners = await deduplicator.dropRepeats(ledger, parcel, vet);
+      await record(await vet(winners));
+      return winners;
+    });
+    await deliver(kept);
+  } else {
+    kept = await deduplicator.dropRepeats(ledger, parcel, vet);
+    await record(await deliver(kept));
+  }
+  pipeline.report({ event: 'winners-recorded', block: parcel.block, duplicates: rowsIn(parcel.tables) - rowsIn(kept) });
+}
+
+function vetter(attempt: Attempt, recalled: Recalled): Vet {
+  const accepted = async (table: Tables[number]): Promise<Tables[number]> => {
+    const delivery = new TableDelivery(attempt, table, recalled);
+    let list = delivery.rowsFor();
+    const paths = delivery.screenedPaths();
+    if (!paths && !/ (CONSTRAINT|DEFAULT|MATERIALIZED) /.test(delivery.graph.root.createQuery))
+      return { ...table, list };
+    const { refused, findings } = await diagnose(delivery, list, { paths: paths ?? [] }).finally(() =>
+      delivery.inlet.close(),
+    );
+    for (const { path, failures } of findings)
+      if (delivery.policyAt(path) === 'reject_row') list = without(list, failures);
+    return { ...table, list: without(list, refused) };
+  };
+  return (tables) => Promise.all(tables.map(accepted));
+}
