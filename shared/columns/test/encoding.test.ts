@@ -1,6 +1,6 @@
 import { freshDatabase } from '@viewgate/stack/testing';
 import { expect, test } from 'vitest';
-import { allRows, createTable, decode, decoderFor, insert, shapeOf } from './harness.ts';
+import { allRows, createTable, decode, decoderFor, insert, load, shapeOf } from './harness.ts';
 
 test.for(['UInt8', 'Nullable(UInt8) DEFAULT 1'])(
   'the server parses a large body with a %s as one chunk',
@@ -77,4 +77,22 @@ test('likeness is equal for equal values, or for the same pattern', async () => 
   for (const column of ['s', 'd', 'n']) expect(groups(column, 'value')).toEqual([0, 0, 2, 3]);
   for (const column of ['s', 'd']) expect(groups(column, 'pattern')).toEqual([0, 0, 0, 3]);
   expect(rows.likeness(allRows(rows), 'other', 'value')).toBeUndefined();
+});
+
+test.for(['JSON', 'Dynamic'])('the server takes every odd document that a %s column accepts', async (type) => {
+  const db = await freshDatabase();
+  const table = await createTable(db, `v ${type}`, {}, 'MergeTree ORDER BY tuple()');
+  const documents = [
+    `${'{"a":['.repeat(12)}1${']}'.repeat(12)}`,
+    `{"a":${'['.repeat(30)}1${']'.repeat(30)}}`,
+    `${'{"a":'.repeat(120)}1${'}'.repeat(120)}`,
+    `{${Array.from({ length: 2000 }, (_, i) => `"k${i}":1`)}}`,
+    '{"\xff":"\xfe","a..b":1,".":2,"^`":[[],[null],[{}]],"c":[[{"d":1}],[null]],"e":-0}',
+    `{"big":[${2n ** 200n},-1],"mixed":[[1],["x"],[[2]]]}`,
+  ];
+  for (const document of documents) {
+    const block = await load(db, table, [Buffer.from(`{"v":${document}}`, 'latin1')]);
+    expect(block.rejections).toEqual([]);
+  }
+  expect(await db.sql(`SELECT count() FROM ${table.name} WHERE toString(v) != ''`)).toBe(`${documents.length}`);
 });

@@ -145,22 +145,33 @@ function checkRestOfLine(scanner: JsonScanner, after: number): number {
  */
 function endOfBroken(bytes: Buffer, { from: start, firstValue, messageStart, messageEnd: end }: JsonItem): number {
   let stop = lineEnd(bytes, start, end);
-  let last = stop - 1;
-  while (last > start && isBlank(bytes[last]!)) last--;
-  const isOpen = OPEN_ENDED.has(bytes[last]!);
+  const isOpen = OPEN_ENDED.has(bytes[lastOfLine(bytes, start, stop)]!);
   if (isOpen && bytes[start] === 0x5b && start === firstValue) return end;
   let indent = 0;
   while (start - indent > messageStart && isBlank(bytes[start - indent - 1]!)) indent++;
   let isSpread = isOpen;
+  let inList = false;
   for (let at = stop; at < end; ) {
     const lineStart = ++at;
     while (at < end && isBlank(bytes[at]!)) at++;
     if (at === end || isLineEnd(bytes[at]!)) continue;
     isSpread ||= at - lineStart > indent && CONTINUATIONS.has(bytes[at]!);
-    if (!isSpread || (at - lineStart <= indent && !CONTINUATIONS.has(bytes[at]!))) break;
-    stop = at = lineEnd(bytes, at, end);
+    const next = lineEnd(bytes, at, end);
+    const last = lastOfLine(bytes, at, next);
+    const isFlush = at - lineStart <= indent && !CONTINUATIONS.has(bytes[at]!);
+    // With no indentation to go by, a comma after an object still shows it, and the next, to be elements.
+    const isElement = isFlush && bytes[last] === 0x2c && bytes[last - 1] === 0x7d;
+    if (!isSpread || (isFlush && !isElement && !inList)) break;
+    inList = isElement;
+    stop = at = next;
   }
   return stop;
+}
+
+function lastOfLine(bytes: Buffer, start: number, end: number): number {
+  let last = end - 1;
+  while (last > start && isBlank(bytes[last]!)) last--;
+  return last;
 }
 
 function lineEnd(bytes: Buffer, start: number, end: number): number {
