@@ -109,19 +109,28 @@ class Branch extends ObjectWriter implements Target {
   }
 }
 
-/** A value that several targets want. */
-class Fanout implements Target {
-  private readonly recording: Recording = new Recording(() => this.handOut());
+/** A value that several targets want. A lone string or integer, as most keys are, is passed on without being recorded. */
+class Fanout extends Recording implements Target {
   private exact = true;
 
-  constructor(private readonly targets: readonly Target[]) {}
+  constructor(private readonly targets: readonly Target[]) {
+    super(() => {
+      for (const target of targets) this.replay(0, target.begin(this.exact));
+    });
+  }
 
   begin(exact: boolean): Writer {
     this.exact = exact;
-    return this.recording.reset();
+    return this.reset();
   }
 
-  private handOut(): void {
-    for (const target of this.targets) this.recording.replay(0, target.begin(this.exact));
+  override text(bytes: Buffer, start: number, end: number): void {
+    if (this.tape.length > 0) super.text(bytes, start, end);
+    else for (const target of this.targets) target.begin(this.exact).text(bytes, start, end);
+  }
+
+  override integer(value: number): void {
+    if (this.tape.length > 0) super.integer(value);
+    else for (const target of this.targets) target.begin(this.exact).integer(value);
   }
 }
