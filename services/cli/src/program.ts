@@ -14,7 +14,12 @@ export function createProgram(): Command {
   addCommand(program, 'run', 'consume the streams, and serve HTTP', () => import('./commands/run.ts'), [
     'run',
     'run --until-caught-up -c etc/viewgate.yaml',
-  ]).option('--until-caught-up', 'exit 0 once the end offsets seen at start are committed, or 1 if a stream is held');
+    'run --only ingest',
+  ])
+    .option('--until-caught-up', 'exit 0 once the end offsets seen at start are committed, or 1 if a stream is held')
+    .addOption(
+      new Option('--only <role>', 'only take events over HTTP, or only consume').choices(['ingest', 'consume']),
+    );
 
   addCommand(program, 'prepare', 'show, then apply, what exactly-once needs', () => import('./commands/prepare.ts'), [
     'prepare',

@@ -4,7 +4,7 @@ export * from './control/prepare.ts';
 export * from './control/resume.ts';
 export * from './control/status.ts';
 export * from './gateway.ts';
-export type { Health } from './health.ts';
+export { Health } from './health.ts';
 export { recoverOpenBlocks, takePlaces } from './lane.ts';
 export type { Term } from './term.ts';
 export { partitionsOf, readTopics } from './topics.ts';

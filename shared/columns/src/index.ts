@@ -1,5 +1,10 @@
 export type { BlockBuilder, Decoder } from './api.ts';
 export { createDecoder, type DecoderOptions } from './decoder.ts';
-export { type JsonSpan, splitJson } from './json/split.ts';
+export { JsonReader } from './json/reader.ts';
+export { JsonScanner } from './json/scanner.ts';
+export { type JsonSpan, NOT_AN_OBJECT, splitJson } from './json/split.ts';
+export { Capture } from './mapping/captures.ts';
 export { IDEMPOTENCY_HEADER } from './mapping/dedupe-key.ts';
+export { PathTree } from './mapping/paths.ts';
 export { nativeColumns } from './native-columns.ts';
+export { DISCARD, type Writer } from './values/writer.ts';

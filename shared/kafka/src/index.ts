@@ -3,4 +3,8 @@ export { createKafkaClient } from './client.ts';
 export type { KafkaOptions } from './options.ts';
 export { partitionForKey } from './producer/partitioner.ts';
 export { type OffsetRange, readRange } from './read-range.ts';
+export { decompress } from './records/codecs/decompress.ts';
+export { tooLarge } from './records/codecs/limit.ts';
+export { CODEC } from './records/layout.ts';
 export { batchFromStored } from './records/record-set.ts';
+export { maxRecordSize } from './records/writer.ts';

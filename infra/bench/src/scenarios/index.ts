@@ -1,8 +1,17 @@
 import type { Scenario } from '../scenario.ts';
 import { avro } from './avro.ts';
+import { http, httpSingle } from './http.ts';
 import { letters } from './letters.ts';
 import { poison } from './poison.ts';
 import { protobuf } from './protobuf.ts';
 import { speed } from './speed.ts';
 
-export const SCENARIOS: Record<string, Scenario> = { speed, poison, letters, avro, protobuf };
+export const SCENARIOS: Record<string, Scenario> = {
+  speed,
+  poison,
+  letters,
+  avro,
+  protobuf,
+  http,
+  'http-single': httpSingle,
+};

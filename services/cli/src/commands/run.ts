@@ -1,35 +1,47 @@
+import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { addHealthRoutes, addMetricsRoute } from '@viewgate/console';
-import { Fault, messageOf } from '@viewgate/core';
+import { Fault, messageOf, UsageError } from '@viewgate/core';
 import { Gateway } from '@viewgate/gateway';
+import { Ingest, serverOptions } from '@viewgate/ingest';
 import { fastify } from 'fastify';
 import { stopSignal, withStreams } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
 
 interface Options extends CommonOptions {
   readonly untilCaughtUp?: boolean;
+  readonly only?: 'ingest' | 'consume';
 }
 
 export function main(options: Options): Promise<boolean> {
+  const { only, untilCaughtUp } = options;
+  if (only === 'ingest' && untilCaughtUp) throw new UsageError('--until-caught-up needs a process that consumes.');
   // Decompressed batches count as external memory, and would keep the collector marking a heap that hardly changes.
   setFlagsFromString('--no-incremental-marking');
-  const stopping = stopSignal();
+  const signalled = once(stopSignal(), 'abort');
   return withStreams(
     options,
     async (_, connections) => {
       const { config, log } = connections;
       const gateway = new Gateway(connections);
-      const server = fastify({ forceCloseConnections: 'idle' });
-      addHealthRoutes(server, gateway.health);
-      addMetricsRoute(server, connections, gateway.health);
+      const ingest = only === 'consume' ? undefined : new Ingest(connections);
+      const { health } = only === 'ingest' && ingest ? ingest : gateway;
+      const server = fastify(serverOptions(config));
+      addHealthRoutes(server, health);
+      addMetricsRoute(server, connections, health);
+      ingest?.serveOn(server);
       const address = await server
         .listen({ host: config.http.host, port: config.http.port })
         .catch((error: unknown) => {
           throw new Fault('setup', 'http-listen', `Cannot serve HTTP: ${messageOf(error)}`, 'Set another http.port.');
         });
       log.info({ event: 'listening', address }, 'serving HTTP');
+      // Requests in flight may be waiting for their rows, so consuming stops after them.
+      const stopper = new AbortController();
+      const { signal: stopping } = stopper;
+      const drained = signalled.then(() => ingest?.drain()).then(() => stopper.abort());
       try {
-        return await gateway.run({ stopping, untilCaughtUp: options.untilCaughtUp });
+        return await (only === 'ingest' ? drained.then(() => true) : gateway.run({ stopping, untilCaughtUp }));
       } finally {
         await server.close();
       }
