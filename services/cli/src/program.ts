@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { addDlqCommands } from './commands/dlq/index.ts';
+import { addRebuildCommands } from './commands/rebuild/index.ts';
 import { addCommand, jsonOption, streamOption } from './define.ts';
 
 export function createProgram(): Command {
@@ -55,5 +56,6 @@ export function createProgram(): Command {
     .addOption(jsonOption());
 
   addDlqCommands(program);
+  addRebuildCommands(program);
   return program;
 }

@@ -1,6 +1,7 @@
 export * from './context.ts';
 export * from './control/exclusive.ts';
 export * from './control/prepare.ts';
+export * from './control/quiet.ts';
 export * from './control/resume.ts';
 export * from './control/status.ts';
 export * from './gateway.ts';

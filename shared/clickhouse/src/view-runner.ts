@@ -1,15 +1,22 @@
-import type { EncodedRows } from '@viewgate/core';
+import type { ColumnSpec, EncodedRows } from '@viewgate/core';
 import type { ClickHouse, Settings } from './connection.ts';
 import { dataErrorOf, type ServerError } from './errors.ts';
 import { isFragile } from './fragile.ts';
 import type { Graph, Table, View, ViewPath } from './graph.ts';
 import { isSyntax, quoteName, quoteTable, replaceTable, tokenize } from './sql.ts';
 
+/** Rows that the server has already. */
+export interface StoredRows {
+  readonly columns: readonly string[];
+  /** What follows the columns in a SELECT of them. */
+  readonly from: string;
+}
+
 /**
  * Rows of the root table, compared by identity so that what is already loaded is not sent again. Undefined is no rows
  * at all, which shows whether a view is broken whatever it is given.
  */
-type RunnerInput = EncodedRows | undefined;
+type RunnerInput = EncodedRows | StoredRows | undefined;
 
 const RUNNER_SETTINGS: Settings = {
   // One thread keeps a view's output in one block and in one order.
@@ -62,6 +69,14 @@ export class ViewRunner {
     await this.session.with(settings).command(copyStatement(quoteTable(view.target), step.matched, output));
   }
 
+  /** Like `write`, but stores the very rows that a probe of the path gave, so the views below go on from those. */
+  async keep(input: RunnerInput, path: ViewPath, settings: Settings): Promise<void> {
+    await this.run(input, path);
+    const table = this.tableAt(path);
+    const columns = storedColumns(table).map(({ name }) => name);
+    await this.session.with(settings).command(copyStatement(quoteTable(table), columns, await this.copyAt(path)));
+  }
+
   async close(): Promise<void> {
     if (this.temporaryTables.size > 0) await this.session.endSession();
   }
@@ -69,7 +84,10 @@ export class ViewRunner {
   private async run(input: RunnerInput, path: ViewPath): Promise<void> {
     if (!this.held || this.held.input !== input) {
       this.held = undefined;
-      await this.fill([], async (copy) => input && this.session.insert(copy, input));
+      await this.fill([], async (copy) => {
+        if (input && 'from' in input) await this.session.command(copyStatement(copy, input.columns, input.from));
+        else if (input) await this.session.insert(copy, input);
+      });
       this.held = { input, path: [] };
     }
     const done = this.held.path;
@@ -161,7 +179,11 @@ export class ViewRunner {
   }
 }
 
-function columnList(names: readonly string[]): string {
+export function storedColumns({ columns }: Pick<Table, 'columns'>): ColumnSpec[] {
+  return columns.filter(({ defaultKind }) => defaultKind !== 'ALIAS' && defaultKind !== 'EPHEMERAL');
+}
+
+export function columnList(names: readonly string[]): string {
   return names.map(quoteName).join(', ');
 }
 

@@ -30,6 +30,7 @@ export type StreamEvent =
   | { event: 'block-delivered'; block: string }
   | { event: 'block-closed'; block: string; rows: number; records: number; ms: number }
   | { event: 'replay-sealed' | 'replay-delivered' | 'replay-closed'; block: string; letters: number }
+  | { event: 'rebuild-step'; view: string; step: string }
   | { event: 'graph-changed'; table: string; view?: string; message: string }
   | { event: 'audited'; ms: number; hops: readonly { view: string; ok: boolean; judged: boolean; share?: number }[] }
   | { event: 'audit-finding'; view: string; message: string }
@@ -63,6 +64,7 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'replay-sealed': ['debug', 'began a replay'],
   'replay-delivered': ['debug', 'delivered a replay'],
   'replay-closed': ['debug', 'finished a replay'],
+  'rebuild-step': ['debug', 'a backfill or swap took a step'],
   'graph-changed': ['warn', 'the tables or views changed'],
   audited: ['info', 'audited the stream'],
   'audit-finding': ['warn', 'the audit has a finding'],

@@ -39,6 +39,8 @@ export interface Letter extends Miss {
   readonly record: KafkaRecord;
   /** The value is a whole record batch, as the broker stored it, that could not be unpacked. */
   readonly isBatch?: boolean;
+  /** The value is a row of `table` as JSON, which a rebuild read from ClickHouse. No Kafka record is behind it. */
+  readonly isRow?: boolean;
   /** What a person corrected the value to. Replay reads it in place of the record's own. */
   readonly mended?: Buffer;
   /** The latest replay in which it failed again. */

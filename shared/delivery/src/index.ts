@@ -3,11 +3,24 @@ export { Ledger } from './dedupe/ledger.ts';
 export { Origins } from './dedupe/origins.ts';
 export { deliver, firstProgress } from './deliver.ts';
 export { doubtfulResend } from './fingerprint.ts';
+export { insertSettings } from './insert-settings.ts';
+export { type Failures, findBadRows } from './isolate/find-bad-rows.ts';
+export { type Trait, TraitIndex } from './isolate/traits.ts';
 export type { Journal, Progress, RecordMiss } from './journal.ts';
 export { writeLetters } from './letter-writer.ts';
 export { type Parcel, parcelOf } from './parcel.ts';
 export * from './pipeline.ts';
 export * from './replay/discard.ts';
 export * from './replay/dry-run.ts';
+export * from './replay/lock.ts';
 export type { Mends } from './replay/prepare-letters.ts';
-export { emptySummary, type ReplayContext, type ReplayOptions, type ReplaySummary, replay } from './replay/replay.ts';
+export {
+  emptySummary,
+  type ReplayContext,
+  type ReplayOptions,
+  type ReplaySummary,
+  readOpenReplay,
+  replay,
+} from './replay/replay.ts';
+export { REBUILT_VIEWS_NOTE } from './replay/settled-letters.ts';
+export { allRows, without } from './row-lists.ts';

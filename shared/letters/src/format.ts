@@ -33,6 +33,7 @@ export const letterSchema = z
     timestamp: z.number().describe("The record's own time, in milliseconds since the epoch."),
     items: z.array(z.int()).optional().describe('The items of the message that are meant, from 0. Absent means all.'),
     batch: z.boolean().optional().describe('The value is a whole Kafka record batch that could not be unpacked.'),
+    row: z.boolean().optional().describe('The value is a row of `table` as JSON, and the position is not in Kafka.'),
     key: bytesField,
     key_encoding: encoding,
     headers: z.array(
@@ -88,6 +89,7 @@ export function letterToJson(letter: Letter): LetterJson {
     timestamp: record.timestamp,
     items: letter.items as number[] | undefined,
     batch: letter.isBatch,
+    row: letter.isRow,
     key,
     key_encoding,
     headers: record.headers.map((header) => {
@@ -115,6 +117,7 @@ export function letterFromJson(json: LetterJson): Letter {
     block: json.block,
     attempt: json.attempt,
     isBatch: json.batch,
+    isRow: json.row,
     mended: json.mended === undefined ? undefined : bytesOf(json.mended, json.mended_encoding),
     record: {
       topic: json.topic,

@@ -48,12 +48,12 @@ export class LetterStore {
     return this.topic.append(ids.map(tombstone), notBefore);
   }
 
-  /** A replayed letter's payload is in ClickHouse, so compaction may drop it. A discarded one's stays. */
-  close(letters: readonly (Chunked & { id: string })[], state: 'replayed' | 'discarded'): Promise<void> {
+  /** A replayed or superseded letter's payload is in ClickHouse, so compaction may drop it. A discarded one's stays. */
+  close(letters: readonly (Chunked & { id: string })[], state: 'replayed' | 'superseded' | 'discarded'): Promise<void> {
     const value = Buffer.from(JSON.stringify({ format: FORMAT, state, time: new Date().toISOString() }));
     const states = letters.map(({ id }) => ({ key: STATE_PREFIX + id, value }));
     const dropped =
-      state === 'replayed' ? letters.flatMap((letter) => [letter.id, ...chunkKeys(letter.id, letter)]) : [];
+      state === 'discarded' ? [] : letters.flatMap((letter) => [letter.id, ...chunkKeys(letter.id, letter)]);
     return this.topic.append([...states, ...dropped.map(tombstone)]);
   }
 

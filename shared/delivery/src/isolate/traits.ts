@@ -16,7 +16,7 @@ const MOST_COLUMNS = 8;
 export class TraitIndex {
   private readonly hashes = new Map<string, Uint32Array | undefined>();
 
-  constructor(private readonly rows: TableRows) {}
+  constructor(private readonly rows: Pick<TableRows, 'count' | 'likeness'>) {}
 
   /** The narrowest first: values, then patterns, then the empty trait. */
   traitsOf(row: number, columns: readonly string[]): Trait[] {

@@ -7,11 +7,14 @@ import { covers } from '../omissions.ts';
 import { type Parcel, parcelOf } from '../parcel.ts';
 import type { Layout, Pipeline } from '../pipeline.ts';
 import { keepRows } from '../row-lists.ts';
+import { rowDecoder, rowsAsStored } from './row-letters.ts';
 
 /** Where letters go back in: the stream's tables, or one view of one table. */
 export interface Entry {
   readonly table?: string;
   readonly path: readonly string[];
+  /** The letters hold rows of that table, not messages. */
+  readonly isRow?: boolean;
 }
 
 /** Letters that are replayed together, under one token. */
@@ -27,9 +30,10 @@ const MOST_BYTES = 24 << 20;
 export function entryOf(letter: StoredLetter, { graphs }: Layout): Entry | undefined {
   if (letter.stage !== 'view') return { path: [] };
   const graph = graphs.get(letter.table ?? '');
-  if (!graph || findPath(graph, letter.path)) return graph && { table: letter.table, path: letter.path };
+  const entry = { table: letter.table, path: letter.path, isRow: letter.row };
+  if (!graph || findPath(graph, letter.path)) return graph && entry;
   const [only, other] = pathsBelow(graph).filter((path) => path.at(-1)?.name === letter.view);
-  return only && !other ? { table: letter.table, path: namesOf(only) } : undefined;
+  return only && !other ? { ...entry, path: namesOf(only) } : undefined;
 }
 
 /** Groups letters by entry, holding a bounded number of them over all groups. */
@@ -44,7 +48,7 @@ export async function* batchesOf(
     for (const letter of page) {
       const entry = place(letter);
       if (!entry) continue;
-      const key = `${entry.table}\0${entry.path}`;
+      const key = `${entry.table}\0${entry.path}\0${entry.isRow}`;
       if (!batches.has(key)) batches.set(key, { entry, letters: [] });
       batches.get(key)?.letters.push(letter);
       bytes += (letter.value?.length ?? 0) + (letter.key?.length ?? 0) + letter.error.message.length;
@@ -78,7 +82,13 @@ export async function decodeBatch(
   layout: Layout,
 ): Promise<{ parcel: Parcel; decoded: DecodedBlock }> {
   const graph = entry.table === undefined ? undefined : layout.graphs.get(entry.table);
-  const decoder = graph && pipeline.stream.routes.length > 0 ? await decoderFor(pipeline, graph) : layout.decoder;
+  if (graph && entry.isRow && letters.every(({ mended }) => mended === undefined)) {
+    const decoded = rowsAsStored(graph.root, letters);
+    return { parcel: { ...parcelOf(block, decoded), entry: entry.path, isReplay: true }, decoded };
+  }
+  let { decoder } = layout;
+  if (graph && entry.isRow) decoder = await rowDecoder(graph);
+  else if (graph && pipeline.stream.routes.length > 0) decoder = await decoderFor(pipeline, graph);
   const builder = decoder.newBlock();
   const origins = new Origins();
   for (const stored of letters) {

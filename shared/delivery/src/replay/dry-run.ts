@@ -10,6 +10,7 @@ import { TableDelivery } from '../table-delivery.ts';
 import { decodeBatch } from './batch.ts';
 import { withMend } from './prepare-letters.ts';
 import { emptySummary, type ReplayContext, type ReplayOptions, type ReplaySummary, replayBatches } from './replay.ts';
+import { layoutFor } from './row-letters.ts';
 
 /** Every miss that delivering the parcel would give, one for each row, found by probes alone. */
 export async function foresee(pipeline: Pipeline, layout: Layout, parcel: Parcel): Promise<RecordMiss[]> {
@@ -44,7 +45,7 @@ export async function dryRun(context: ReplayContext, options: ReplayOptions): Pr
   const summary = emptySummary();
   for await (const { entry, letters } of replayBatches(context, { filter: options.filter }, summary, false)) {
     if (options.signal?.aborted) break;
-    const layout = await pipeline.readLayout();
+    const layout = await layoutFor(pipeline, entry);
     const batch = { entry, letters: letters.map((letter) => withMend(letter, options.mends)) };
     const { parcel, decoded } = await decodeBatch('dry-run', batch, pipeline, layout);
     const misses = await foresee(pipeline, layout, parcel).finally(() => decoded.release());

@@ -14,6 +14,7 @@ import {
   type ReplayLog,
   type ReplayProgress,
 } from './replay-journal.ts';
+import { layoutFor, withTables } from './row-letters.ts';
 import { settledLetters } from './settled-letters.ts';
 
 export interface ReplayContext {
@@ -87,7 +88,7 @@ export async function* replayBatches(
   mayUnpack: boolean,
 ): AsyncGenerator<Batch> {
   const { pipeline } = context;
-  const layout = await pipeline.readLayout();
+  let layout = await pipeline.readLayout();
   const packed: StoredLetter[] = [];
   const place = (letter: StoredLetter): Entry | undefined => {
     if (letter.batch) {
@@ -98,8 +99,13 @@ export async function* replayBatches(
     if (!entry) summary.orphaned++;
     return entry;
   };
-  const pages = (wanted: LetterFilter): AsyncIterable<StoredLetter[]> =>
-    settledLetters({ ...context, stream: pipeline.stream }, wanted, () => summary.unsettled++);
+  async function* pages(wanted: LetterFilter): AsyncGenerator<StoredLetter[]> {
+    const settled = settledLetters({ ...context, stream: pipeline.stream }, wanted, () => summary.unsettled++);
+    for await (const page of settled) {
+      layout = await withTables(pipeline, layout, new Set(page.flatMap(({ row, table }) => (row && table) || [])));
+      yield page;
+    }
+  }
 
   yield* batchesOf(pages(filter), place, lettersPerSecond);
   const { ids, unreadable } = mayUnpack
@@ -123,7 +129,7 @@ async function replayBatch(
   if (open?.isDelivered) await journal?.recall();
 
   for (let failures = 0; !open?.isDelivered; failures++) {
-    const layout = await pipeline.readLayout();
+    const layout = await layoutFor(pipeline, batch.entry);
     const { parcel, decoded } = await decodeBatch(block, batch, pipeline, layout);
     try {
       const isRepeat = journal !== undefined;

@@ -72,7 +72,10 @@ function describe({ replayed, failed, newLetters, unsettled, orphaned }: ReplayS
       : `Replayed ${counted(replayed, 'letter')}.`,
     ...line(failed, isDryRun ? 'would fail again.' : 'failed again: still open, with the new error.'),
     ...line(newLetters, `${isDryRun ? 'would be ' : ''}written for views further down.`),
-    ...line(unsettled, 'left alone until the gateway has closed the block; replay again then.'),
+    ...line(
+      unsettled,
+      'left alone until the gateway has closed the block, or a backfill or swap has ended; replay again then.',
+    ),
     ...line(orphaned, 'left alone: the view no longer exists. Create it again, or discard.'),
   ];
 }

@@ -25,7 +25,7 @@ export function filterOf(options: FilterOptions, operands: readonly string[]): L
 }
 
 /** A time with no offset is UTC, as every time that viewgate prints is. */
-function timeOf(option: string, text: string | undefined): number | undefined {
+export function timeOf(option: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
   const ago = readDuration(text.replace(/\s+ago$/, ''));
   if (ago !== undefined) return Date.now() - ago;

@@ -1,0 +1,34 @@
+import type { Comparison, Outcome, Request } from '@viewgate/views';
+import { counted } from '../../output.ts';
+
+export function describeOutcome(
+  { view, rows, letters, superseded, comparisons, kept, canRollBack }: Outcome,
+  { since }: Request,
+): string[] {
+  const range = since ? ` --since ${since.time === 'now' ? 'now' : new Date(since.time).toISOString()}` : '';
+  return [
+    `Rebuilt ${view} from ${counted(rows, 'row')}.`,
+    ...comparisons.flatMap(describeComparison),
+    letters > 0 && `Wrote ${counted(letters, 'letter')} for rows that throw: see \`viewgate dlq list\`.`,
+    superseded > 0 && `Superseded ${counted(superseded, 'older letter')}.`,
+    kept.length > 0 && `The old rows are kept in ${kept.join(' and ')}; drop when you are sure.`,
+    canRollBack && `To roll back: viewgate swap ${view} --rollback${range} --yes`,
+  ].filter((line) => line !== false);
+}
+
+function describeComparison({ table, oldRows, newRows, isEqual, differences, added, removed }: Comparison): string[] {
+  const number = (value: number): string => value.toLocaleString('en-US');
+  const verdict = isEqual
+    ? `the same${added.length + removed.length > 0 ? ' in the shared columns' : ''}`
+    : 'they differ';
+  return [
+    `${table}: ${counted(oldRows, 'row')} before, ${number(newRows)} after; ${verdict}.`,
+    ...differences.map(({ column, oldTotal, newTotal }) =>
+      oldTotal === undefined || newTotal === undefined || oldTotal === newTotal
+        ? `  ${column}: other values`
+        : `  ${column}: total ${number(oldTotal)} before, ${number(newTotal)} after`,
+    ),
+    ...added.map((column) => `  ${column}: added`),
+    ...removed.map((column) => `  ${column}: removed`),
+  ];
+}
