@@ -55,6 +55,16 @@ export function createProgram(): Command {
     .addOption(streamOption())
     .addOption(jsonOption());
 
+  addCommand(program, 'audit', 'compare Kafka, the tables and every view', () => import('./commands/audit.ts'), [
+    'audit',
+    'audit --since 2h --view analytics.billing_mv --json',
+  ])
+    .option('--since <time>', 'a time, or a duration before now (default: 24h)')
+    .option('--until <time>', 'a time, or a duration before now')
+    .option('--view <name>', "only this view's hop, or this table's hop from Kafka")
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
   addDlqCommands(program);
   addRebuildCommands(program);
   return program;

@@ -26,7 +26,7 @@ export class Checkpoints {
   seal(block: string, time: number, ranges: readonly BlockRange[], progress: Progress): Promise<void> {
     return this.update(() =>
       ranges.map(({ end, records, ...range }, index) => ({
-        ...this.of(range),
+        ...withFirstBlock(this.of(range), time, progress),
         intent: { block, time, partitions: ranges.length, end, records, progress: index === 0 ? progress : undefined },
       })),
     );
@@ -88,4 +88,9 @@ export class Checkpoints {
   private partsOf(block: string): IntentPart[] {
     return this.all.filter((checkpoint): checkpoint is IntentPart => checkpoint.intent?.block === block);
   }
+}
+
+function withFirstBlock(checkpoint: Checkpoint, time: number, { routing }: Progress): Checkpoint {
+  if (checkpoint.first?.routing === routing) return checkpoint;
+  return { ...checkpoint, first: { offset: checkpoint.offset, time, routing } };
 }

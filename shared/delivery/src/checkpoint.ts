@@ -32,6 +32,8 @@ const checkpointSchema = z.object({
       since: z.number(),
     })
     .optional(),
+  /** The first block by today's routes. Records before it may have gone elsewhere, so an audit does not look for them. */
+  first: z.object({ offset: z.int(), time: z.number(), routing: z.string() }).optional(),
   paused: z.boolean().optional(),
   /** What the owner has chosen by itself and why, in sentences, for `status`. */
   choices: z.array(z.string()).optional(),

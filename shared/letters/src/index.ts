@@ -3,4 +3,4 @@ export * from './filter.ts';
 export * from './format.ts';
 export * from './notes.ts';
 export * from './store.ts';
-export { DeadLetterTopic } from './topic.ts';
+export { DeadLetterTopic, textOf } from './topic.ts';

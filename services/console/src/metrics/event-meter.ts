@@ -45,6 +45,20 @@ export class EventMeter {
         metrics.rows_total.inc({ stream }, event.rows);
         metrics.block_duration_seconds.observe({ stream }, event.ms / 1000);
         break;
+      case 'winners-recorded':
+        metrics.duplicates_total.inc({ stream }, event.duplicates);
+        break;
+      case 'ledger-not-pruned':
+        metrics.ledger_prune_failures_total.inc({ stream });
+        break;
+      case 'wait-chosen':
+        metrics.block_wait_seconds.set({ stream }, event.ms / 1000);
+        break;
+      case 'events-ingested':
+        metrics.ingest_requests_total.inc({ stream, status: event.status }, event.requests);
+        metrics.ingest_events_total.inc({ stream, outcome: 'accepted' }, event.accepted);
+        metrics.ingest_events_total.inc({ stream, outcome: 'rejected' }, event.rejected);
+        break;
       case 'graph-changed':
         metrics.graph_changes_total.inc({ stream, table: event.table });
         break;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { auditSchema } from './audit.ts';
 import { ingestLimitsSchema } from './ingest.ts';
 import { duration, httpUrl, listOf, text, wholeNumber } from './scalars.ts';
 import { type StreamConfig, streamSchema } from './stream.ts';
@@ -41,6 +42,7 @@ export const configSchema = z.strictObject({
   schema_registry: schemaRegistrySchema.optional(),
   http: httpSchema.prefault({}),
   ingest: ingestLimitsSchema.prefault({}),
+  audit: auditSchema.prefault({}),
   log_level: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   streams: z
     .record(z.string().regex(/^[\w.-]+$/), streamSchema, {
