@@ -53,7 +53,7 @@ async function storeBody(
   lease: Lease,
 ): Promise<Stored> {
   const body = textOf(await receiveBody(request, limits.body_size, lease), request.headers, limits, lease);
-  return await entrance.store(entrance.records.eventsOf(body, request.headers, lease));
+  return await entrance.store({ body, headers: request.headers, lease });
 }
 
 function readWait(given: unknown): boolean {

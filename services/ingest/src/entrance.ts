@@ -1,15 +1,15 @@
 import type { Decoder } from '@viewgate/columns';
-import { Fault, type Logger, messageOf, type Position, pause } from '@viewgate/core';
+import { Fault, type Logger, type Position, pause } from '@viewgate/core';
 import { Pipeline } from '@viewgate/delivery';
 import { Health, type StreamContext } from '@viewgate/gateway';
 import type { Producer } from '@viewgate/kafka';
 import { Access } from './access.ts';
 import { CommitWatch } from './commit-watch.ts';
 import { Fresh } from './fresh.ts';
-import { Judge, type Verdict } from './judge.ts';
-import { type Events, RecordMaker } from './records.ts';
-import { Refusal } from './refusal.ts';
-import { isJson } from './split.ts';
+import { type Inspection, Inspector } from './inspector.ts';
+import { type Posted, RecordMaker } from './records.ts';
+import { Refusal, type RejectedEvent } from './refusal.ts';
+import { Sender } from './sender.ts';
 import { Tally } from './tally.ts';
 import { readTopicFacts, refusalByTopic, type TopicFacts } from './topic.ts';
 
@@ -18,35 +18,39 @@ const LAYOUT_AGE_MS = { stale: 1_000, doubtful: 10_000 };
 const LAYOUT_TIMEOUT_MS = 10_000;
 const PROBE_MS = { healthy: 5_000, troubled: 500 };
 
-export interface Stored extends Verdict {
-  /** The offset after the request's last record, in each partition that it went to. */
+export interface Stored {
+  readonly accepted: number;
+  readonly rejected: readonly RejectedEvent[];
+  /** An offset past the request's last record, in each partition that it went to. */
   readonly ends: readonly Position[];
 }
 
 /** One stream's way in: it checks a request's events, and hands them to Kafka. */
 export class Entrance {
   readonly access: Access;
-  readonly records: RecordMaker;
   readonly commits: CommitWatch;
   readonly tally: Tally;
   readonly health: Health;
-  private readonly judge: Judge;
+  private readonly records: RecordMaker;
+  private readonly inspector: Inspector;
+  private readonly sender: Sender;
   private readonly decoder: Fresh<Decoder>;
   private readonly facts: Fresh<TopicFacts>;
   private isStopping = false;
 
   constructor(
     { config, stream, kafka, clickhouse, report }: StreamContext,
-    private readonly topic: string,
-    private readonly producer: Producer,
+    topic: string,
+    producer: Producer,
     private readonly closing: AbortSignal,
     log: Logger,
   ) {
     this.access = new Access(stream.ingest);
-    this.records = new RecordMaker(stream, config.ingest.events);
+    this.records = new RecordMaker(stream);
     this.commits = new CommitWatch(() => kafka.committedOffsets(stream.group));
     this.tally = new Tally(report);
-    this.judge = new Judge(stream, topic);
+    this.inspector = new Inspector(stream, topic, this.records, config.ingest.events);
+    this.sender = new Sender(producer, topic);
     this.health = new Health((event) => {
       if (event.event === 'held') log.warn({ stream: stream.name, hold: event.hold }, 'ingest cannot take events');
       else log.info({ stream: stream.name }, 'ingest takes events again');
@@ -86,10 +90,10 @@ export class Entrance {
   }
 
   /** Resolves once Kafka has every event, the rejected ones too: the consumer makes their letters. */
-  async store(events: Events): Promise<Stored> {
+  async store(posted: Posted): Promise<Stored> {
     const arrived = performance.now();
-    if (!events.spans.some(isJson)) throw refusalOfBody(events);
-    const { accepted, rejected } = await this.verdictOn(events, arrived);
+    const { events, verdict } = await this.inspect(posted, arrived);
+    const { accepted, rejected } = verdict;
     if (accepted === 0) throw new Refusal('no-valid-event', 'No event is valid, so nothing was stored.', rejected);
 
     let facts = this.facts.value;
@@ -100,29 +104,27 @@ export class Entrance {
       if (refusal) throw refusal;
     }
 
-    const { topic } = this;
-    const ends: Position[] = [];
-    let failure: unknown;
-    const sends: Promise<unknown>[] = [];
+    const sends: Promise<Position | Fault>[] = [];
     for (const [partition, messages] of this.records.deal(events, facts.partitions)) {
-      const sent = this.producer.send({ topic, partition }, messages).then(
-        (offset) => ends.push({ topic, partition, offset }),
-        (error: unknown) => (failure ??= error),
-      );
-      sends.push(sent);
+      sends.push(this.sender.send(partition, messages));
     }
+    const ends: Position[] = [];
+    let failure: Fault | undefined;
     // All of them, even after a failure, since the request's memory is in use until then.
-    for (const sent of sends) await sent;
+    for (const sent of sends) {
+      const outcome = await sent;
+      if (outcome instanceof Fault) failure = outcome;
+      else ends.push(outcome);
+    }
     if (failure === undefined) {
       this.health.clear('deliver');
       return { accepted, rejected, ends };
     }
-    const fault = failure instanceof Fault ? failure : new Fault('passing', 'produce-failed', messageOf(failure));
-    this.health.raise('deliver', fault);
-    throw new Refusal('unconfirmed', `Kafka did not acknowledge, and may hold some of the events: ${told(fault)}`);
+    this.health.raise('deliver', failure);
+    throw new Refusal('unconfirmed', `Kafka did not acknowledge, and may hold some of the events: ${told(failure)}`);
   }
 
-  private async verdictOn(events: Events, arrived: number): Promise<Verdict> {
+  private async inspect(posted: Posted, arrived: number): Promise<Inspection> {
     const { decoder: fresh } = this;
     if (!fresh.value) await fresh.refresh(arrived);
     else if (fresh.age > LAYOUT_AGE_MS.stale) {
@@ -131,11 +133,12 @@ export class Entrance {
       if (isDoubtful) await refreshing;
     }
     const decoder = required(fresh);
-    const verdict = await this.judge.judge(decoder, events);
-    if (verdict.rejected.length === 0 || fresh.fault?.kind === 'passing') return verdict;
+    const inspection = await this.inspector.inspect(decoder, posted);
+    const { verdict } = inspection;
+    if (verdict.rejected.length === 0 || fresh.fault?.kind === 'passing') return inspection;
     // A refusal stores nothing, so it takes a look that began after the request. Otherwise the consumer has the last word.
     await fresh.refresh(verdict.accepted === 0 ? arrived : arrived - LAYOUT_AGE_MS.stale);
-    return fresh.value === decoder ? verdict : this.judge.judge(required(fresh), events);
+    return fresh.value === decoder ? inspection : this.inspector.inspect(required(fresh), posted);
   }
 
   private updateHealth(): void {
@@ -147,13 +150,6 @@ export class Entrance {
     if (!facts.fault) health.clear('deliver');
     health.isStarted = facts.value !== undefined && decoder.value !== undefined;
   }
-}
-
-function refusalOfBody({ spans }: Events): Refusal {
-  const rejected = spans.map(({ error = '' }, index) => ({ index, column: null, message: error }));
-  return rejected[0]
-    ? new Refusal('bad-body', rejected[0].message, rejected)
-    : new Refusal('no-valid-event', 'The array holds no event.');
 }
 
 function required<T>({ value, fault }: Fresh<T>): T {

@@ -45,6 +45,7 @@ export class Ingest {
   /** The server must have been made with `serverOptions`. Closing it drains ingest first. */
   serveOn(server: FastifyInstance): void {
     addRoutes(server, {
+      hasOrigins: this.connections.config.streams.some(({ ingest }) => ingest.origins),
       allowsOrigin: (stream, origin) => this.entrances.get(stream)?.access.allowsOrigin(origin) ?? false,
       handle: (request, reply) => void this.handle(request, reply),
       drain: () => this.drain(),

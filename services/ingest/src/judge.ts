@@ -1,15 +1,34 @@
-import { setImmediate } from 'node:timers/promises';
-import type { Decoder, JsonSpan } from '@viewgate/columns';
+import type { BlockBuilder, Decoder, JsonSpan } from '@viewgate/columns';
 import { type Message, type RecordHeader, type RecordView, type StreamConfig, viewRecord } from '@viewgate/core';
 import type { Events } from './records.ts';
 import type { RejectedEvent } from './refusal.ts';
 
 /** Rows are thrown away, and other work has a turn, this often. */
-const SLICE = { events: 4_096, bytes: 4 * 2 ** 20 };
+const BLOCK = { events: 4_096, bytes: 4 * 2 ** 20 };
 
 export interface Verdict {
   accepted: number;
   readonly rejected: RejectedEvent[];
+  /** True if the decoder certainly read each span as one well-formed value. It takes `Judge.provesCuts`. */
+  areCutsRight: boolean;
+}
+
+/** One request in the queue. */
+interface Case {
+  readonly decoder: Decoder;
+  readonly events: Events;
+  readonly verdict: Verdict;
+  /** The first event that is not judged yet. */
+  next: number;
+  resolve(verdict: Verdict): void;
+  reject(error: unknown): void;
+}
+
+/** For each record of a block: whose it is, which event, and how many rows it gave. */
+interface Docket {
+  readonly verdicts: Verdict[];
+  readonly indexes: number[];
+  readonly rows: number[];
 }
 
 /** Shows the decoder one event after another, in place in the body. */
@@ -36,64 +55,100 @@ class EventView implements RecordView {
   }
 }
 
-/** Decodes each record as the consumer will, and keeps only what it had to say. */
+/**
+ * Decodes each record as the consumer will, and keeps only what the decoder had to say. The requests of one turn of the
+ * event loop share a block, since a block costs more than an event does.
+ */
 export class Judge {
+  /** True if every event is read, and gives one row, one rejection or one drop. */
+  readonly provesCuts: boolean;
   private readonly readsKey: boolean;
+  private readonly queue: Case[] = [];
 
   constructor(
     private readonly stream: StreamConfig,
     private readonly topic: string,
   ) {
-    const { routes, columns } = stream;
+    const { routes, columns, explode, envelope } = stream;
+    const dropsUnread = routes.some(({ when, drop }) => drop && when.field === undefined);
+    this.provesCuts = !explode && !envelope && !dropsUnread;
     this.readsKey = routes.some(({ when }) => when.key) || Object.values(columns).some(({ kafka }) => kafka === 'key');
   }
 
-  async judge(decoder: Decoder, events: Events): Promise<Verdict> {
-    const verdict: Verdict = { accepted: 0, rejected: [] };
-    for (let next = 0; next < events.spans.length; ) {
-      if (next > 0) await setImmediate();
-      next = this.judgeSlice(decoder, events, next, verdict);
-    }
-    verdict.rejected.sort((a, b) => a.index - b.index);
-    return verdict;
+  judge(decoder: Decoder, events: Events): Promise<Verdict> {
+    return new Promise((resolve, reject) => {
+      const verdict = { accepted: 0, rejected: [], areCutsRight: true };
+      if (this.queue.push({ decoder, events, verdict, next: 0, resolve, reject }) === 1) setImmediate(this.takeTurn);
+    });
   }
 
-  /** Returns the index of the first event that it left. */
-  private judgeSlice(decoder: Decoder, { body, spans, messages }: Events, first: number, verdict: Verdict): number {
-    const builder = decoder.newBlock();
-    const view = new EventView(this.topic, body, messages[first] as Message);
-    const indexes: number[] = [];
-    const rowCounts: number[] = [];
-    const end = Math.min(spans.length, first + SLICE.events);
-    let index = first;
-    for (; index < end && (index === first || builder.bytes < SLICE.bytes); index++) {
-      const span = spans[index] as JsonSpan;
-      if (span.error !== undefined) {
-        verdict.rejected.push({ index, column: null, message: span.error });
-        continue;
+  private readonly takeTurn = (): void => {
+    const { queue } = this;
+    try {
+      for (const { verdict, resolve } of queue.splice(0, this.judgeBlock())) {
+        if (verdict.rejected.length > 1) verdict.rejected.sort((a, b) => a.index - b.index);
+        resolve(verdict);
       }
-      const message = messages[index] as Message;
-      view.message = message;
-      view.valueStart = span.start;
-      view.valueEnd = span.end;
-      const rowsBefore = builder.rows;
-      // A view's key and value lie in one buffer, which takes a copy.
-      builder.append(this.readsKey ? viewRecord({ ...message, topic: this.topic, partition: 0, offset: 0 }) : view);
-      indexes.push(index);
-      rowCounts.push(builder.rows - rowsBefore);
+    } catch (error) {
+      for (const { reject } of queue.splice(0)) reject(error);
+    }
+    if (queue.length > 0) setImmediate(this.takeTurn);
+  };
+
+  /** Returns how many cases it finished. */
+  private judgeBlock(): number {
+    const { decoder } = this.queue[0] as Case;
+    const builder = decoder.newBlock();
+    const docket: Docket = { verdicts: [], indexes: [], rows: [] };
+    let finished = 0;
+    for (const each of this.queue) {
+      if (each.decoder !== decoder || !this.append(each, builder, docket)) break;
+      finished++;
     }
 
-    const block = builder.finish();
-    verdict.accepted += indexes.length;
+    const { rejections, counts, release } = builder.finish();
     let lastRecord = -1;
-    for (const { record, item, column = null, message } of block.rejections) {
+    for (const { record, item, column = null, message } of rejections) {
       if (record === lastRecord) continue;
       lastRecord = record;
+      const verdict = docket.verdicts[record] as Verdict;
       const element = this.stream.explode === undefined ? undefined : item;
-      verdict.rejected.push({ index: indexes[record] as number, column, message, element });
-      if (rowCounts[record] === 0) verdict.accepted--;
+      verdict.rejected.push({ index: docket.indexes[record] as number, column, message, element });
+      if (docket.rows[record] === 0) verdict.accepted--;
     }
-    block.release();
-    return index;
+    // Only an event that was read to its end is rejected by a table.
+    const isOneEach = builder.rows + rejections.length + counts.dropped === docket.indexes.length;
+    if (!isOneEach || rejections.some(({ table }) => table === undefined)) {
+      for (const verdict of docket.verdicts) verdict.areCutsRight = false;
+    }
+    release();
+    return finished;
+  }
+
+  /** False if the block was full before the case's last event. */
+  private append(current: Case, builder: BlockBuilder, { verdicts, indexes, rows }: Docket): boolean {
+    const { events, verdict } = current;
+    const { topic } = this;
+    const view = new EventView(topic, events.body, events.messages[0] as Message);
+    for (; current.next < events.spans.length; current.next++) {
+      if (indexes.length >= BLOCK.events || (indexes.length > 0 && builder.bytes >= BLOCK.bytes)) return false;
+      const index = current.next;
+      const { start, end, error } = events.spans[index] as JsonSpan;
+      if (error !== undefined) {
+        verdict.rejected.push({ index, column: null, message: error });
+        continue;
+      }
+      view.message = events.messages[index] as Message;
+      view.valueStart = start;
+      view.valueEnd = end;
+      const rowsBefore = builder.rows;
+      // A view's key and value lie in one buffer, which takes a copy.
+      builder.append(this.readsKey ? viewRecord({ ...view.message, topic, partition: 0, offset: 0 }) : view);
+      verdict.accepted++;
+      verdicts.push(verdict);
+      indexes.push(index);
+      rows.push(builder.rows - rowsBefore);
+    }
+    return true;
   }
 }

@@ -20,7 +20,7 @@ export class KeyReader {
     this.scanner = new JsonScanner(nesting);
   }
 
-  /** The fields' text, joined. Null if one is missing, null or empty. The event must be well-formed. */
+  /** The fields' text, joined. Null if one is missing, null or empty. */
   read(body: Buffer, start: number, end: number): Buffer | null {
     for (const capture of this.captures) capture.clear();
     this.scanner.open(body, end);

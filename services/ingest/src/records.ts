@@ -5,13 +5,21 @@ import { partitionForKey } from '@viewgate/kafka';
 import type { Lease } from './budget.ts';
 import { HeaderMapper } from './headers.ts';
 import { KeyReader } from './key-reader.ts';
-import { splitEvents, valueOfEvent } from './split.ts';
+import { valueOfEvent } from './split.ts';
 
 /** What the objects for one event take beside its bytes. */
 export const EVENT_OVERHEAD = 256;
 /** Requests that may go anywhere stay with one partition this long, so that they share batches. */
 const STICKY = { bytes: 256 * 1024, ms: 100 };
 const CONSTANT_KEY = Buffer.alloc(0);
+
+/** A request whose body has arrived. */
+export interface Posted {
+  /** In UTF-8. */
+  readonly body: Buffer;
+  readonly headers: IncomingHttpHeaders;
+  readonly lease: Lease;
+}
 
 /** A request's events, each with the record that is to carry it. */
 export interface Events {
@@ -32,10 +40,7 @@ export class RecordMaker {
   private turnBytes = 0;
   private turnEnd = 0;
 
-  constructor(
-    private readonly stream: StreamConfig,
-    private readonly mostEvents: number,
-  ) {
+  constructor(private readonly stream: StreamConfig) {
     const { ingest, dedupe, limits, explode, envelope } = stream;
     this.headers = new HeaderMapper(stream);
     this.keys = ingest.key === undefined ? undefined : new KeyReader([ingest.key], limits.nesting);
@@ -44,8 +49,7 @@ export class RecordMaker {
     this.dedupeKeys = fields && new KeyReader(fields, limits.nesting);
   }
 
-  eventsOf(body: Buffer, headers: IncomingHttpHeaders, lease: Lease): Events {
-    const spans = splitEvents(body, this.stream.limits, this.mostEvents);
+  eventsOf({ body, headers, lease }: Posted, spans: readonly JsonSpan[]): Events {
     const { shared, identity, headersOf } = this.headers.marksOf(headers, spans.length);
     const headerBytes = identity ? 2 * EVENT_OVERHEAD + identity.length + 8 * shared.length : 0;
     lease.take(spans.length * (EVENT_OVERHEAD + headerBytes) + (this.keys ? body.length : 0));

@@ -9,6 +9,8 @@ type EventsRoute = { Params: { stream: string }; Querystring: { wait?: unknown }
 export type EventsRequest = FastifyRequest<EventsRoute>;
 
 interface Handlers {
+  /** False where no stream lists an origin, which spares every request the CORS hook. */
+  readonly hasOrigins: boolean;
   allowsOrigin(stream: string, origin: string): boolean;
   handle(request: EventsRequest, reply: FastifyReply): void;
   drain(): Promise<void>;
@@ -41,13 +43,15 @@ export function addRoutes(server: FastifyInstance, handlers: Handlers): void {
   });
 }
 
-async function addEventsRoute(scope: FastifyInstance, { allowsOrigin, handle }: Handlers): Promise<void> {
-  await scope.register(cors, {
-    delegator: (request, done) => {
-      const { headers, params } = request as EventsRequest;
-      done(null, headers.origin !== undefined && allowsOrigin(params.stream, headers.origin) ? CORS : NO_CORS);
-    },
-  });
+async function addEventsRoute(scope: FastifyInstance, { hasOrigins, allowsOrigin, handle }: Handlers): Promise<void> {
+  if (hasOrigins) {
+    await scope.register(cors, {
+      delegator: (request, done) => {
+        const { headers, params } = request as EventsRequest;
+        done(null, headers.origin !== undefined && allowsOrigin(params.stream, headers.origin) ? CORS : NO_CORS);
+      },
+    });
+  }
   // The handler reads the body itself, as bytes and within the budget; the schema only describes the route.
   scope.removeAllContentTypeParsers();
   scope.addContentTypeParser('*', (_request, _payload, done) => done(null));

@@ -10,9 +10,9 @@ import { memoryTarget, rateTarget, type Scenario } from '../scenario.ts';
 import { type Viewgate, withViewgate } from '../viewgate.ts';
 
 const PARTITIONS = 8;
-const CONNECTIONS = { batches: 8, singles: 100 };
+const CONNECTIONS = { batches: 16, singles: 100 };
 /** Single events are this much fewer than a full workload's. */
-const SINGLES_SHARE = 1 / 20;
+const SINGLES_SHARE = 1 / 10;
 
 type Load = (port: number) => Promise<Measurement>;
 
