@@ -40,6 +40,8 @@ export const FIRST_UNREADABLE = 2 ** 30;
 /** About what a segment and its batch cost besides their bytes. */
 const SEGMENT_OVERHEAD = 300;
 const BYTES_BETWEEN_CHECKS = 1 << 16;
+/** Stands for no limit, as a small integer. */
+const MOST_ROWS = FIRST_UNREADABLE - 1;
 
 export function openFeed(batch: RecordBatch): Feed {
   return { batch, cursor: batch.open(), hasRecord: false };
@@ -78,7 +80,7 @@ export class Block {
     return this.records >= rows || this.builder.rows >= rows || (this.records > 0 && this.bytes >= bytes);
   }
 
-  /** The hot loop. After `schema`, load the cursor's schema and call it again. */
+  /** After `schema`, load the cursor's schema and call it again. */
   take(feed: Feed, limits: Limits): 'done' | 'full' | 'schema' {
     const { batch, cursor } = feed;
     if ('unreadable' in cursor) {
@@ -87,32 +89,19 @@ export class Block {
       this.cover(batch, batch.firstOffset, batch.nextOffset, 1);
       return 'done';
     }
-    const { builder, origins } = this;
-    const mostRecords = limits.rows - this.records;
+    feed.hasRecord ||= cursor.next();
+    while (feed.hasRecord && cursor.offset < limits.start) feed.hasRecord = cursor.next();
+    const [firstOffset, firstRecord] = [cursor.offset, this.records];
     let outcome: 'done' | 'full' | 'schema' = 'done';
-    let firstOffset = -1;
-    let count = 0;
-    let unchecked = 0;
-    for (let hasRecord = feed.hasRecord || cursor.next(); hasRecord; hasRecord = cursor.next()) {
-      if (cursor.offset < limits.start) continue;
-      if (cursor.offset >= limits.end) break;
-      if (count >= mostRecords || builder.rows >= limits.rows) outcome = 'full';
-      else if (unchecked > BYTES_BETWEEN_CHECKS) {
-        unchecked = 0;
-        if (this.bytes >= limits.bytes) outcome = 'full';
-      }
-      if (outcome === 'done' && !builder.append(cursor)) outcome = 'schema';
-      if (outcome !== 'done') break;
-      origins?.add(cursor);
-      if (count++ === 0) firstOffset = cursor.offset;
-      unchecked += cursor.valueEnd - cursor.valueStart;
+    while (outcome === 'done' && feed.hasRecord && cursor.offset < limits.end) {
+      if (this.isFull(limits)) outcome = 'full';
+      else if (!this.appendRun(feed, cursor, Math.min(limits.rows, MOST_ROWS), Math.min(limits.end, batch.nextOffset))) outcome = 'schema';
     }
-    feed.hasRecord = outcome !== 'done';
+    const count = this.records - firstRecord;
     if (count > 0) {
-      this.segments.push({ batch, firstOffset, firstRecord: this.records, count });
-      this.records += count;
+      this.segments.push({ batch, firstOffset, firstRecord, count });
       this.storedBytes += SEGMENT_OVERHEAD + batch.stored.length;
-      this.cover(batch, firstOffset, feed.hasRecord ? cursor.offset : Math.min(batch.nextOffset, limits.end), count);
+      this.cover(batch, firstOffset, outcome !== 'done' ? cursor.offset : Math.min(batch.nextOffset, limits.end), count);
     }
     return outcome;
   }
@@ -167,6 +156,20 @@ export class Block {
 
   release(): void {
     this.finish().decoded.release();
+  }
+
+  /** The hot loop, kept small and short-lived so that V8 optimises it once. False if a schema is lacking. */
+  private appendRun(feed: Feed, cursor: RecordCursor, mostRows: number, end: number): boolean {
+    const { builder, origins } = this;
+    for (let bytes = 0; bytes < BYTES_BETWEEN_CHECKS; ) {
+      if (!builder.append(cursor)) return false;
+      origins?.add(cursor);
+      bytes += cursor.valueEnd - cursor.valueStart + 1;
+      this.records++;
+      feed.hasRecord = cursor.next();
+      if (!feed.hasRecord || this.records >= mostRows || builder.rows >= mostRows || cursor.offset >= end) break;
+    }
+    return true;
   }
 
   private cover({ topic, partition }: Position | RecordBatch, offset: number, end: number, records: number): void {

@@ -36,6 +36,8 @@ export interface Server {
   /** In seconds since the epoch. */
   readonly startedAt: number;
   readonly maxThreads: number;
+  /** Whether Date32 and DateTime64 reach from the year 0 to 9999, and not just from 1900 to 2299. */
+  readonly wideDates: boolean;
   /** Which of the settings that viewgate pins this version has. */
   readonly settings: readonly string[];
   /** The deduplication settings of tables that name none. */

@@ -102,6 +102,7 @@ async function readServer(clickhouse: ClickHouse): Promise<Server> {
   const [server] = await clickhouse.rows<Server>(
     `SELECT version() AS version, serverTimezone() AS timezone, toUnixTimestamp(now()) - uptime() AS startedAt,
             toUInt32(extract(toString(getSetting('max_threads')), '[0-9]+')) AS maxThreads,
+            toBool(toYear(toDate32OrZero('9999-12-31')) = 9999) AS wideDates,
             (SELECT groupArray(name) FROM system.settings WHERE has({pinned:Array(String)}, name)) AS settings,
             (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM system.merge_tree_settings
              WHERE name LIKE '%deduplication_window%') AS tableDefaults`,

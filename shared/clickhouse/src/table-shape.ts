@@ -1,21 +1,16 @@
 import type { ColumnSpec, TableShape } from '@viewgate/core';
 import type { Graph, Table } from './graph.ts';
-import { isName, isSyntax, namesIn, splitList, tokenize } from './sql.ts';
+import { isSyntax, namesIn, tokenize } from './sql.ts';
 
 const CLOCK_EXPRESSION =
   /^(?:to(?:Date|DateTime|Date32|DateTime64)\()?(?:now|now64|today|current_timestamp)\([^()]*\)(?:, [^()]*)?\)?$/i;
 
 export function shapeOf({ root, server }: Graph): TableShape {
-  const sortColumns: string[] = [];
-  for (const [token, ...rest] of splitList(tokenize(root.sortingKey))) {
-    if (!isName(token) || rest.length > 0) break;
-    sortColumns.push(token.text);
-  }
   return {
     name: root.name,
     columns: root.columns,
     serverTimezone: server.timezone,
-    sortColumns,
+    wideDates: server.wideDates,
     retentionColumns: columnsBehind(root, `${root.partitionKey} ${timeToLiveOf(root)}`).map(({ name }) => name),
     clockColumns: root.columns.filter(isClockColumn).map(({ name }) => name),
   };

@@ -40,7 +40,6 @@ export function shapeOf(types: Record<string, string>, rest: Partial<TableShape>
     name: 'db.t',
     columns,
     serverTimezone: 'UTC',
-    sortColumns: [],
     retentionColumns: [],
     clockColumns: [],
     ...rest,

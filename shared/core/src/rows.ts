@@ -15,8 +15,6 @@ export interface TableShape {
   readonly serverTimezone: string;
   /** Whether the server's Date32 and DateTime64 hold the years 0 to 9999, as on 26.12, and not just 1900 to 2299. */
   readonly wideDates?: boolean;
-  /** The plain columns that lead the sorting key. */
-  readonly sortColumns: readonly string[];
   /** Columns that the partition key or a TTL reads: a missing time there is a rejection, not 1970. */
   readonly retentionColumns: readonly string[];
   /**
@@ -51,7 +49,7 @@ export interface TableRows {
   recordOf(row: number): number;
   /** Which item of its message gave this row: an element of an array, or a line. */
   itemOf(row: number): number;
-  /** Holds those rows and no trace of any other. Rows that tie in the table's sorting key keep their order. */
+  /** Holds those rows and no trace of any other. They keep their order. */
   encode(rows: RowList): EncodedRows;
   /** A hash for each of `rows` that is equal where they are alike in that column; undefined if the column is not sent. */
   likeness(rows: RowList, column: string, kind: Likeness): Uint32Array | undefined;
