@@ -1,15 +1,16 @@
 import { copyRecord, type KafkaRecord, type Position, partitionKey, type RecordCursor } from '@viewgate/core';
-import { type Block, FIRST_UNREADABLE, type Segment } from './block.ts';
+import { type Block, FIRST_UNREADABLE, type Segment, SPARE_BYTES } from './block.ts';
 
 /** Stands on the segment's first record. */
-function reopen({ batch, firstOffset }: Segment): RecordCursor {
-  const cursor = batch.open() as RecordCursor;
+function reopen({ batch, firstOffset }: Segment, spare?: Buffer): RecordCursor {
+  const cursor = batch.open(spare) as RecordCursor;
   while (cursor.next() && cursor.offset < firstOffset);
   return cursor;
 }
 
 /** Gives back a block's records by number, in ascending order, decompressing each batch at most once. */
 export function recordReader(block: Block): (record: number) => KafkaRecord {
+  const spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
   let index = 0;
   let open: { readonly cursor: RecordCursor; record: number } | undefined;
   return (record) => {
@@ -21,7 +22,7 @@ export function recordReader(block: Block): (record: number) => KafkaRecord {
     while ((block.segments[index + 1]?.firstRecord ?? Number.POSITIVE_INFINITY) <= record)
       [index, open] = [index + 1, undefined];
     const segment = block.segments[index] as Segment;
-    open ??= { cursor: reopen(segment), record: segment.firstRecord };
+    open ??= { cursor: reopen(segment, spare), record: segment.firstRecord };
     for (; open.record < record; open.record++) open.cursor.next();
     return copyRecord(open.cursor);
   };

@@ -9,6 +9,7 @@ import {
   type Rejection,
 } from '@viewgate/core';
 import { Origins, type Parcel, parcelOf } from '@viewgate/delivery';
+import { BatchStore } from './batch-store.ts';
 import type { BlockRange } from './checkpoints.ts';
 
 /** A batch that is being read, perhaps into more than one block. */
@@ -31,6 +32,7 @@ export interface Limits {
 export interface Segment {
   readonly batch: RecordBatch;
   readonly firstOffset: number;
+  readonly end: number;
   readonly firstRecord: number;
   readonly count: number;
 }
@@ -43,8 +45,11 @@ const BYTES_BETWEEN_CHECKS = 1 << 16;
 /** Stands for no limit, as a small integer. */
 const MOST_ROWS = FIRST_UNREADABLE - 1;
 
-export function openFeed(batch: RecordBatch): Feed {
-  return { batch, cursor: batch.open(), hasRecord: false };
+/** Room to decompress the largest batch that producers make by default. */
+export const SPARE_BYTES = 2 << 20;
+
+export function openFeed(batch: RecordBatch, spare?: Buffer): Feed {
+  return { batch, cursor: batch.open(spare), hasRecord: false };
 }
 
 /** Records from any partitions on their way into one insert. It keeps their batches, to decode again or to write letters. */
@@ -55,6 +60,7 @@ export class Block {
   records = 0;
   private readonly rangesByKey = new Map<string, { -readonly [Key in keyof BlockRange]: BlockRange[Key] }>();
   private readonly builder: BlockBuilder;
+  private readonly batches = new BatchStore();
   private storedBytes = 0;
   private finished?: { readonly decoded: DecodedBlock; readonly parcel: Parcel };
 
@@ -85,7 +91,7 @@ export class Block {
     const { batch, cursor } = feed;
     if ('unreadable' in cursor) {
       this.unreadable.push({ batch, reason: cursor.unreadable });
-      this.storedBytes += batch.stored.length;
+      this.storedBytes += batch.size;
       this.cover(batch, batch.firstOffset, batch.nextOffset, 1);
       return 'done';
     }
@@ -99,9 +105,10 @@ export class Block {
     }
     const count = this.records - firstRecord;
     if (count > 0) {
-      this.segments.push({ batch, firstOffset, firstRecord, count });
-      this.storedBytes += SEGMENT_OVERHEAD + batch.stored.length;
-      this.cover(batch, firstOffset, outcome !== 'done' ? cursor.offset : Math.min(batch.nextOffset, limits.end), count);
+      const end = outcome === 'done' ? Math.min(batch.nextOffset, limits.end) : cursor.offset;
+      this.segments.push({ batch: this.batches.keep(batch), firstOffset, end, firstRecord, count });
+      this.storedBytes += SEGMENT_OVERHEAD + batch.size;
+      this.cover(batch, firstOffset, end, count);
     }
     return outcome;
   }
@@ -123,15 +130,12 @@ export class Block {
     if (decoder === this.decoder) return this;
     const copy = new Block(decoder, this.origins && new Origins(), this.id, this.time);
     try {
-      const byBatch = new Map(this.segments.toReversed().map(({ batch, firstOffset }) => [batch, firstOffset]));
-      for (const batch of new Set(this.segments.map((segment) => segment.batch))) {
-        await copy.takeRange(batch, byBatch.get(batch) ?? 0, this.rangesByKey.get(partitionKey(batch))?.end ?? 0);
-      }
+      for (const { batch, firstOffset, end } of this.segments) await copy.takeRange(batch, firstOffset, end);
     } catch (error) {
       copy.release();
       throw error;
     }
-    copy.unreadable.push(...this.unreadable);
+    for (const entry of this.unreadable) copy.unreadable.push(entry);
     for (const [key, range] of this.rangesByKey) copy.rangesByKey.set(key, range);
     this.release();
     return copy;
@@ -156,6 +160,7 @@ export class Block {
 
   release(): void {
     this.finish().decoded.release();
+    this.batches.release();
   }
 
   /** The hot loop, kept small and short-lived so that V8 optimises it once. False if a schema is lacking. */

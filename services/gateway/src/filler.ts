@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Decoder } from '@viewgate/columns';
 import type { Position, RecordCursor } from '@viewgate/core';
 import { Origins } from '@viewgate/delivery';
-import { Block, type Feed, type Limits, openFeed } from './block.ts';
+import { Block, type Feed, type Limits, openFeed, SPARE_BYTES } from './block.ts';
 import { type Arrival, Intake } from './intake.ts';
 import type { Term } from './term.ts';
 
@@ -20,6 +20,8 @@ export interface FillOptions {
 /** Cuts what the intake fetches into blocks, bounded by rows, bytes and age. */
 export class Filler {
   readonly intake: Intake;
+  /** For the one batch that is open at a time. Pages that are never written cost nothing. */
+  private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
   private feed?: Feed;
   private nextBatch = 0;
   private wake?: () => void;
@@ -83,14 +85,14 @@ export class Filler {
         continue;
       }
       if (block.isFull(limits)) break;
-      this.feed ??= openFeed(batch);
+      this.feed ??= openFeed(batch, this.spare);
       const outcome = block.take(this.feed, limits);
       if (outcome === 'full') break;
       if (outcome === 'schema') {
         const record = this.feed.cursor as RecordCursor;
         return this.term.persist('decode', () => block.decoder.loadSchema(record));
       }
-      bytes += batch.stored.length;
+      bytes += batch.size;
       this.feed = undefined;
       this.nextBatch++;
     }

@@ -56,7 +56,7 @@ export class Intake {
         if (nextOffset === this.positions.get(partitionKey(arrival))?.offset) continue;
         this.positions.set(partitionKey(arrival), { topic, partition, offset: nextOffset });
         this.arrivals.push(arrival);
-        for (const batch of arrival.batches) bytes += batch.stored.length;
+        for (const batch of arrival.batches) bytes += batch.size;
       }
       if (this.arrivals.length > 0) this.onArrival();
       const isBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);

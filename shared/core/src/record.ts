@@ -50,8 +50,14 @@ export interface RecordBatch extends TopicPartition {
   readonly nextOffset: number;
   /** The whole batch, header included. */
   readonly stored: Buffer;
-  /** Decompresses, anew on each call. A batch that is unreadable is so for good, since its checksum was right. */
-  open(): RecordCursor | UnreadableBatch;
+  readonly size: number;
+  /** The same batch, stored in `target` from `at` on. */
+  copyTo(target: Buffer, at: number): RecordBatch;
+  /**
+   * Decompresses, anew on each call, perhaps into `spare`. A batch that is unreadable is so for good, since its checksum
+   * was right.
+   */
+  open(spare?: Buffer): RecordCursor | UnreadableBatch;
 }
 
 export interface UnreadableBatch {

@@ -31,7 +31,13 @@ export class StoredBatch implements RecordBatch {
     this.start = at;
   }
 
-  open(): RecordCursor | UnreadableBatch {
+  copyTo(target: Buffer, at: number): StoredBatch {
+    const { topic, partition, firstOffset, nextOffset, bytes, start, size, maxDecompressedBytes } = this;
+    bytes.copy(target, at, start, start + size);
+    return new StoredBatch(topic, partition, firstOffset, nextOffset, target, at, size, maxDecompressedBytes);
+  }
+
+  open(spare?: Buffer): RecordCursor | UnreadableBatch {
     const { bytes, start } = this;
     const attributes = bytes[start + AT.attributes + 1]!;
     let records = bytes;
@@ -39,7 +45,7 @@ export class StoredBatch implements RecordBatch {
     let end = start + this.size;
     if ((attributes & CODEC_MASK) !== CODEC.none) {
       try {
-        records = decompress(attributes & CODEC_MASK, bytes.subarray(from, end), this.maxDecompressedBytes);
+        records = decompress(attributes & CODEC_MASK, bytes.subarray(from, end), this.maxDecompressedBytes, spare);
       } catch (error) {
         return { unreadable: `The batch cannot be decompressed: ${messageOf(error)}` };
       }

@@ -6,12 +6,12 @@ import { decompressSnappy } from './snappy.ts';
 import { decompressZstd } from './zstd.ts';
 
 /** Throws on damaged input, and before it has made much more than `limit` bytes. */
-export function decompress(codec: number, input: Buffer, limit: number): Buffer {
+export function decompress(codec: number, input: Buffer, limit: number, spare?: Buffer): Buffer {
   switch (codec) {
     case CODEC.lz4:
-      return decompressLz4(input, limit);
+      return decompressLz4(input, limit, spare);
     case CODEC.snappy:
-      return decompressSnappy(input, limit);
+      return decompressSnappy(input, limit, spare);
     case CODEC.zstd:
       return decompressZstd(input, limit);
     case CODEC.gzip:

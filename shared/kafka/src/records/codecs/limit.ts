@@ -2,7 +2,9 @@ export function tooLarge(limit: number): RangeError {
   return new RangeError(`it holds more than the limit of ${limit} bytes`);
 }
 
-/** Most batches are one piece, which needs no copy. */
-export function joinPieces(pieces: readonly Buffer[]): Buffer {
-  return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
+/** Most batches are one piece, which needs no copy. The others go into `spare` if they fit, which spares an allocation. */
+export function joinPieces(pieces: readonly Buffer[], spare?: Buffer): Buffer {
+  if (pieces.length === 1) return pieces[0]!;
+  if (!spare || pieces.reduce((sum, { length }) => sum + length, 0) > spare.length) return Buffer.concat(pieces);
+  return spare.subarray(0, pieces.reduce((at, piece) => at + piece.copy(spare, at), 0));
 }

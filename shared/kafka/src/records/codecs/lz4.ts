@@ -13,7 +13,7 @@ const HEADER = Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82]);
 const END_MARK = Buffer.alloc(4);
 
 /** The batch's checksum covers the frame, so the frame's own are skipped. */
-export function decompressLz4(input: Buffer, limit: number): Buffer {
+export function decompressLz4(input: Buffer, limit: number, spare?: Buffer): Buffer {
   const pieces: Buffer[] = [];
   let total = 0;
   for (let at = 0; at < input.length; ) {
@@ -40,7 +40,7 @@ export function decompressLz4(input: Buffer, limit: number): Buffer {
     }
     at += 4 + (flags & FLAG.contentChecksum ? 4 : 0);
   }
-  return joinPieces(pieces);
+  return joinPieces(pieces, spare);
 }
 
 /** The library wants room for the output in the four bytes where a frame has the block's length. */

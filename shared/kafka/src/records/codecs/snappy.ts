@@ -8,7 +8,7 @@ const XERIAL_HEADER_BYTES = 16;
 const MAX_RATIO = 22;
 
 /** The Java client cuts its input into blocks, in xerial's framing; librdkafka writes one bare block. */
-export function decompressSnappy(input: Buffer, limit: number): Buffer {
+export function decompressSnappy(input: Buffer, limit: number, spare?: Buffer): Buffer {
   const blocks = hasXerialHeader(input, 0) ? xerialBlocks(input) : [input];
   let total = 0;
   for (const block of blocks) {
