@@ -101,7 +101,8 @@ export class Block {
     let outcome: 'done' | 'full' | 'schema' = 'done';
     while (outcome === 'done' && feed.hasRecord && cursor.offset < limits.end) {
       if (this.isFull(limits)) outcome = 'full';
-      else if (!this.appendRun(feed, cursor, Math.min(limits.rows, MOST_ROWS), Math.min(limits.end, batch.nextOffset))) outcome = 'schema';
+      else if (!this.appendRun(feed, cursor, Math.min(limits.rows, MOST_ROWS), Math.min(limits.end, batch.nextOffset)))
+        outcome = 'schema';
     }
     const count = this.records - firstRecord;
     if (count > 0) {

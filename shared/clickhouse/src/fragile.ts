@@ -5,11 +5,18 @@ import { isName, isSyntax, splitList, type Token, tokenize } from './sql.ts';
 const NEVER_THROWS =
   /^(\w*MergeTree|BY|KEY|TTL|INDEX|PROJECTION|tuple|\w*Hash\w*|xxh3|halfMD5|lower|upper|length|reverse|mapKeys|mapValues|ifNull|coalesce|set|bloom_filter|\w+bf_v1|text|count|sum|min|max|avg|any|uniq\w*)$/;
 
+const verdicts = new WeakMap<Table, boolean>();
+
 /**
  * Whether the engine itself can throw on a row: in a key, a TTL, an index, a projection, or its sign column. A Memory
  * copy of such a table would miss that, and the server may find it only after the views have the block.
  */
 export function isFragile(table: Table): boolean {
+  if (!verdicts.has(table)) verdicts.set(table, judge(table));
+  return verdicts.get(table) === true;
+}
+
+function judge(table: Table): boolean {
   if (!table.engine.endsWith('MergeTree')) return false;
   if (/Collapsing/.test(table.engine) || /^\w*Replacing\w*\(('[^']*', )*[^,')]+, /.test(table.engineFull)) return true;
 

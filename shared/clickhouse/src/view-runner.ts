@@ -42,6 +42,7 @@ interface Step {
 export class ViewRunner {
   private readonly session: ClickHouse;
   private readonly temporaryTables = new Map<string, string>();
+  private readonly filled = new Set<string>();
   private readonly steps = new Map<string, Step>();
   /** The copies at depth 0 to `path.length` hold this input's way down this path. */
   private held?: { readonly input: RunnerInput; readonly path: View[] };
@@ -121,8 +122,7 @@ export class ViewRunner {
 
   private async materialize(step: Step, session: ClickHouse): Promise<string> {
     const output = await this.temporary(`ENGINE = Memory EMPTY AS ${step.select}`);
-    await session.command(`TRUNCATE TABLE ${output}`);
-    await session.command(`INSERT INTO ${output} ${step.select}`);
+    await this.refill(output, () => session.command(`INSERT INTO ${output} ${step.select}`));
     return output;
   }
 
@@ -133,10 +133,17 @@ export class ViewRunner {
       await this.copyAt(path),
       ...(isFragile(table) ? [await this.temporary(engineDefinition(table))] : []),
     ];
-    for (const copy of copies) {
-      await this.session.command(`TRUNCATE TABLE ${copy}`);
-      await insert(copy);
-    }
+    for (const copy of copies) await this.refill(copy, insert);
+  }
+
+  /** An insert of one block that throws on a row writes nothing, which spares most failing probes a query. */
+  private async refill(table: string, insert: (table: string) => Promise<void>): Promise<void> {
+    if (this.filled.has(table)) await this.session.command(`TRUNCATE TABLE ${table}`);
+    this.filled.add(table);
+    const error = await dataErrorOf(insert(table));
+    if (!error) return;
+    this.filled.delete(table);
+    throw error;
   }
 
   private async isEmpty(path: ViewPath): Promise<boolean> {

@@ -14,6 +14,8 @@ import {
 import type { EncodedRows, Report, RowList, TableRows } from '@viewgate/core';
 import { sameRows } from './row-lists.ts';
 
+const LARGE_INPUT_ROWS = 10_000;
+
 export interface InletOptions {
   readonly clickhouse: ClickHouse;
   readonly graph: Graph;
@@ -30,7 +32,13 @@ export interface InletOptions {
 export class Inlet {
   probes = 0;
   private readonly runner: ViewRunner;
-  private lastInput?: { readonly rows: RowList; readonly input: EncodedRows };
+  /** More sessions, for probes of single rows, which spend most of their time on the way to the server and back. */
+  private readonly helpers: ViewRunner[] = [];
+  /** The latest two of each size: a poisoned block goes back and forth between all its rows and the good ones. */
+  private readonly inputs: Record<'small' | 'large', { readonly rows: RowList; readonly input: EncodedRows }[]> = {
+    small: [],
+    large: [],
+  };
 
   constructor(private readonly options: InletOptions) {
     this.runner = new ViewRunner(options.clickhouse, options.graph);
@@ -39,6 +47,19 @@ export class Inlet {
   probe(rows: RowList, path: ViewPath): Promise<ServerError | undefined> {
     this.probes++;
     return this.runner.probe(rows.length > 0 ? this.inputOf(rows) : undefined, path);
+  }
+
+  /** Each row by itself, all at once. */
+  async probeEach(rows: readonly number[], path: ViewPath): Promise<(ServerError | undefined)[]> {
+    const { clickhouse, graph } = this.options;
+    while (this.helpers.length < rows.length - 1) this.helpers.push(new ViewRunner(clickhouse, graph));
+    this.probes += rows.length;
+    const probes = rows.map((row, index) =>
+      (this.helpers[index - 1] ?? this.runner).probe(this.inputOf(Uint32Array.of(row)), path),
+    );
+    // A session takes one query at a time, so none may still be running when a fault moves the caller on.
+    await Promise.allSettled(probes);
+    return Promise.all(probes);
   }
 
   /** The topmost paths that throw on these rows. The views below them never get to run. */
@@ -74,8 +95,8 @@ export class Inlet {
     return outcome;
   }
 
-  close(): Promise<void> {
-    return this.runner.close();
+  async close(): Promise<void> {
+    await Promise.all([this.runner, ...this.helpers].map((runner) => runner.close()));
   }
 
   private async send(rows: RowList, piece: string, extra: Settings): Promise<void> {
@@ -95,9 +116,11 @@ export class Inlet {
 
   /** Rows are often probed on several paths and then sent, and are encoded and loaded once for all of that. */
   private inputOf(rows: RowList): EncodedRows {
-    if (!this.lastInput || !sameRows(this.lastInput.rows, rows)) {
-      this.lastInput = { rows, input: this.options.rows.encode(rows) };
-    }
-    return this.lastInput.input;
+    const kept = this.inputs[rows.length >= LARGE_INPUT_ROWS ? 'large' : 'small'];
+    const known = kept.find((entry) => sameRows(entry.rows, rows));
+    if (known) return known.input;
+    kept.length = Math.min(kept.length, 1);
+    kept.unshift({ rows, input: this.options.rows.encode(rows) });
+    return kept[0]!.input;
   }
 }

@@ -77,6 +77,7 @@ export class LetterStore {
         const letter = joinEntry<LetterJson>(key, textOf(record), chunks);
         requireKnownFormat(letter.format, `The letter ${key}`);
         page.push(letter);
+        latest.delete(key);
       } else if (key.startsWith(STATE_PREFIX)) {
         // The first pass saw this state before a late copy of its letter.
         latest.delete(key.slice(STATE_PREFIX.length));

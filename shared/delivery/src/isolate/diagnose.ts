@@ -66,15 +66,20 @@ export async function failuresAt(delivery: TableDelivery, rows: RowList, path: V
   const table = graph.root.name;
   const [started, probesBefore] = [performance.now(), inlet.probes];
   let isSound = false;
+  const blame = async (error: ServerError | undefined): Promise<LetterError | undefined> => {
+    if (!error) return undefined;
+    if (!isSound) await requireSound(delivery, path);
+    isSound = true;
+    return { message: error.message, code: error.serverCode, name: error.serverName };
+  };
   const failures = await findBadRows(rows, {
     index: delivery.traitIndex,
     traits: pipeline.suspicions.traitsOf(table, namesOf(path)),
-    async probe(some) {
-      const error = await inlet.probe(some, path);
-      if (!error) return undefined;
-      if (!isSound) await requireSound(delivery, path);
-      isSound = true;
-      return { message: error.message, code: error.serverCode, name: error.serverName };
+    probe: async (some) => blame(await inlet.probe(some, path)),
+    async probeEach(some) {
+      const errors = [];
+      for (const error of await inlet.probeEach(some, path)) errors.push(await blame(error));
+      return errors;
     },
     columnsFor: (error) => likelyColumns(delivery, path, error),
   });

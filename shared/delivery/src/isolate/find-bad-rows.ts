@@ -6,6 +6,8 @@ export type Failures = Map<number, LetterError>;
 
 export interface Search {
   probe(rows: RowList): Promise<LetterError | undefined>;
+  /** Each row by itself. */
+  probeEach(rows: readonly number[]): Promise<(LetterError | undefined)[]>;
   readonly index: TraitIndex;
   /** The columns that may explain this error, the likeliest first. */
   columnsFor(error: LetterError): readonly string[];
@@ -20,27 +22,31 @@ export interface Search {
 export const PROOFS_BEFORE_PRESUMING = 1_000;
 /** How many rows with a trait must fail before all of them become suspects. */
 const TRIAL_ROWS = 2;
+const PROBES_AT_ONCE = 4;
+/** Fewer suspects than this are not worth opening more sessions for. */
+const MANY_SUSPECTS = 16;
 /** Shrinking a failing set stops here, and the set is lettered as it then stands. */
 const MOST_SHRINKING_PROBES = 300;
 
 /** Finds rows such that the others pass together. Halving finds the first; its values then point at the rest. */
 export async function findBadRows(rows: RowList, search: Search): Promise<Failures> {
   const bad: Failures = new Map();
-  const passedAlone = new Set<number>();
+  const passedAlone = new Map<number, true>();
   let unexplained = 0;
 
   /** Probes rows with the trait one by one, until `most` have failed; false as soon as one passes. */
   const failOneByOne = async (suspects: RowList, most: number): Promise<boolean> => {
     let error: LetterError | undefined;
-    let proofs = 0;
-    for (const row of spread(suspects)) {
-      if (proofs++ === most) break;
-      error = passedAlone.has(row) ? undefined : await search.probe(Uint32Array.of(row));
-      if (!error) {
-        passedAlone.add(row);
-        return false;
+    const chosen = spread(suspects, most);
+    const wave = chosen.length < MANY_SUSPECTS ? 1 : PROBES_AT_ONCE;
+    for (let at = 0; at < chosen.length; at += wave) {
+      const errors = await search.probeEach(chosen.slice(at, at + wave));
+      for (const [index, found] of errors.entries()) {
+        if (found) bad.set(chosen[at + index]!, found);
+        else passedAlone.set(chosen[at + index]!, true);
       }
-      bad.set(row, error);
+      if (errors.includes(undefined)) return false;
+      [error] = errors;
     }
     if (error && most === PROOFS_BEFORE_PRESUMING) {
       const presumed: LetterError = { ...error, scope: 'presumed' };
@@ -48,7 +54,7 @@ export async function findBadRows(rows: RowList, search: Search): Promise<Failur
     }
     return true;
   };
-  const suspectsOf = (trait: Trait): RowList => without(search.index.having(trait, rows), bad);
+  const suspectsOf = (trait: Trait): RowList => without(without(search.index.having(trait, rows), bad), passedAlone);
 
   const learnFrom = async (row: number, error: LetterError): Promise<void> => {
     // Where rows fail for no visible reason, looking for one gets rarer and rarer.
@@ -90,12 +96,15 @@ export async function findBadRows(rows: RowList, search: Search): Promise<Failur
   return bad;
 }
 
-/** Every row once, in an order whose every beginning is an even sample. */
-function* spread(rows: RowList): Generator<number> {
-  const bits = 32 - Math.clz32(Math.max(rows.length - 1, 1));
-  const mask = 2 ** bits - 1;
+/** Up to `most` rows, in an order whose every beginning is an even sample. */
+function spread(rows: RowList, most: number): number[] {
+  const mask = 2 ** (32 - Math.clz32(Math.max(rows.length - 1, 1))) - 1;
   const stride = Math.floor(mask * 0.618) | 1;
-  for (let step = 0, at = 0; step <= mask; step++, at = (at + stride) & mask) if (at < rows.length) yield rows[at]!;
+  const chosen: number[] = [];
+  for (let at = 0; chosen.length < Math.min(most, rows.length); at = (at + stride) & mask) {
+    if (at < rows.length) chosen.push(rows[at]!);
+  }
+  return chosen;
 }
 
 /** Drops ever smaller pieces of a set that fails only as a set, for as long as the rest still fails. */

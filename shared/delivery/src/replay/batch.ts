@@ -23,8 +23,8 @@ export interface Batch {
   readonly letters: StoredLetter[];
 }
 
-const MOST_LETTERS = 50_000;
-const MOST_BYTES = 24 << 20;
+const MOST_LETTERS = 25_000;
+const MOST_BYTES = 16 << 20;
 
 /** Undefined if the letter's view is gone, or has moved so that it is not clear which way the row should take. */
 export function entryOf(letter: StoredLetter, { graphs }: Layout): Entry | undefined {

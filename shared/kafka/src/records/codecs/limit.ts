@@ -6,5 +6,8 @@ export function tooLarge(limit: number): RangeError {
 export function joinPieces(pieces: readonly Buffer[], spare?: Buffer): Buffer {
   if (pieces.length === 1) return pieces[0]!;
   if (!spare || pieces.reduce((sum, { length }) => sum + length, 0) > spare.length) return Buffer.concat(pieces);
-  return spare.subarray(0, pieces.reduce((at, piece) => at + piece.copy(spare, at), 0));
+  return spare.subarray(
+    0,
+    pieces.reduce((at, piece) => at + piece.copy(spare, at), 0),
+  );
 }

@@ -17,7 +17,10 @@ export function decompressSnappy(input: Buffer, limit: number, spare?: Buffer): 
     if (total > limit) throw tooLarge(limit);
     if (size > block.length * MAX_RATIO) throw new RangeError('a snappy block claims more than it can hold');
   }
-  return joinPieces(blocks.map((block) => uncompressSync(block, { asBuffer: true }) as Buffer));
+  return joinPieces(
+    blocks.map((block) => uncompressSync(block, { asBuffer: true }) as Buffer),
+    spare,
+  );
 }
 
 function hasXerialHeader(input: Buffer, at: number): boolean {
