@@ -8,3 +8,9 @@ export function readInput(file: string): Promise<Buffer> {
     throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
   });
 }
+
+export function positiveNumber(option: string, text: string): number {
+  const value = Number(text.replace(/\/s$/, ''));
+  if (Number.isInteger(value) && value > 0) return value;
+  throw new UsageError(`${option} takes a whole number above 0, not "${text}".`);
+}

@@ -65,6 +65,17 @@ export function createProgram(): Command {
     .addOption(streamOption())
     .addOption(jsonOption());
 
+  addCommand(
+    program,
+    'try [file]',
+    'show the row or the letter that each message would give; write nothing',
+    () => import('./commands/try.ts'),
+    ['try --stream requests', 'try samples.jsonl --json'],
+  )
+    .option('--limit <count>', "with no file, how many of the topic's latest records to take", '10')
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
   addDlqCommands(program);
   addRebuildCommands(program);
   return program;

@@ -129,15 +129,18 @@ const PASSING_CODES = new Set(Object.values(SERVER_ERRORS.passing));
 /** It shares its code with "too many parts", but never passes. */
 const TOO_MANY_PARTITIONS = 'Too many partitions for single INSERT block';
 
+/** It comes as BAD_ARGUMENTS, like many a row's error. */
+const MISSING_DICTIONARY = /^(Code: 36\. DB::Exception: )?Dictionary \(.+\) not found/;
+
 const LONGEST_MESSAGE = 2_000;
 
 export function classify(code: number, message: string): ErrorClass {
-  if (DATA_CODES.has(code)) return 'data';
-  return PASSING_CODES.has(code) && !message.startsWith(TOO_MANY_PARTITIONS) ? 'passing' : 'setup';
+  if (DATA_CODES.has(code)) return MISSING_DICTIONARY.test(message) ? 'setup' : 'data';
+  return PASSING_CODES.has(code) && !message.includes(TOO_MANY_PARTITIONS) ? 'passing' : 'setup';
 }
 
 function fixFor(name: string, message: string, errorClass: ErrorClass): string {
-  if (message.startsWith(TOO_MANY_PARTITIONS)) {
+  if (message.includes(TOO_MANY_PARTITIONS)) {
     return "A block may write only as many parts as the deduplication window remembers: raise the table's window.";
   }
   if (name === 'TOO_MANY_PARTS') return 'Let merges catch up, and check that they are not stopped.';

@@ -82,6 +82,16 @@ export function startsWith(path: ViewPath, prefix: ViewPath): boolean {
   return prefix.every((view, depth) => path[depth] === view);
 }
 
+/** Whether the same rows would throw in both: the same queries, columns and constraints, whatever the settings. */
+export function behavesAlike(a: Graph, b: Graph): boolean {
+  const gist = ({ views, tables }: Graph): string =>
+    JSON.stringify([
+      views.map(({ name, select }) => [name, select]),
+      tables.map(({ createQuery, engineFull }) => createQuery.replace(engineFull, '')),
+    ]);
+  return a === b || gist(a) === gist(b);
+}
+
 /** Before 26.12 a part takes two places in the window, an ALTER changes a view's key, and views always run in parallel. */
 export function isBefore26_12({ version }: Server): boolean {
   return version.localeCompare('26.12', 'en', { numeric: true }) < 0;

@@ -59,6 +59,17 @@ export class ViewRunner {
     return dataErrorOf(this.run(input, path));
   }
 
+  /** The rows as the root table would hold them, each value as text. */
+  async preview(input: EncodedRows): Promise<Record<string, string | null>[]> {
+    await this.run(input, []);
+    const names = this.graph.root.columns.flatMap(({ name, defaultKind }) => (defaultKind === 'EPHEMERAL' ? [] : name));
+    const texts = names.map((name) => `if(isNull(${quoteName(name)}), NULL, toString(${quoteName(name)}))`);
+    const rows = await this.session.rows<{ viewgate_texts: (string | null)[] }>(
+      `SELECT [${texts.join(', ')}] AS viewgate_texts FROM ${await this.copyAt([])}`,
+    );
+    return rows.map((row) => Object.fromEntries(names.map((name, at) => [name, row.viewgate_texts[at] ?? null])));
+  }
+
   /** Writes what the path's last view makes of the input into its real target, as one chunk, so that a token covers it. */
   async write(input: RunnerInput, path: ViewPath, settings: Settings): Promise<void> {
     const view = path.at(-1);

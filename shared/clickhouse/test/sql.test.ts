@@ -56,7 +56,7 @@ test.each([
   ["CAST('{' AS JSON)", 'data'],
   ["accurateCast(300, 'UInt8')", 'data'],
   ['arrayMap((a, b) -> a, [1], [1, 2])', 'data'],
-  ["dictGet('nowhere.nothing', 'a', 1) + noSuchFunction()", 'setup'],
+  ["dictGet('nowhere.nothing', 'a', 1)", 'setup'],
   ['* FROM nowhere.nothing', 'setup'],
   ['range(100000000) SETTINGS max_memory_usage = 1000000', 'passing'],
 ])('SELECT %s is a %s error', async (expression, errorClass) => {

@@ -68,9 +68,20 @@ async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | un
     }
     const outcome = await inlet.insertPast(delivery.rowsFor(), failing);
     // Where no log tells whose errors they were, two full diagnoses have to do.
-    if (outcome === 'as-expected' || (outcome === 'unattributed' && surprises >= 2)) return diagnosis;
+    const isExpected = outcome === 'as-expected' || (outcome === 'unattributed' && surprises >= 2);
+    if (isExpected && (await stillFails(delivery, diagnosis))) return diagnosis;
   }
   throw unreproducible(delivery, lastError);
+}
+
+/** A dictionary or a joined table may have been mended since the probes, and then the view has just taken every row. */
+async function stillFails({ inlet }: TableDelivery, { findings }: Diagnosis): Promise<boolean> {
+  for (const { path, failures } of findings) {
+    const [row = 0, error] = failures.entries().next().value ?? [];
+    const rows = error?.scope === 'set' ? Uint32Array.from(failures.keys()).sort() : Uint32Array.of(row);
+    if (!(await inlet.probe(rows, path))) return false;
+  }
+  return true;
 }
 
 /** The server often fails to name a view that cannot run at all. Such a view lacks the block, so it is safe to alter. */

@@ -3,6 +3,7 @@ export { Ledger } from './dedupe/ledger.ts';
 export { Origins } from './dedupe/origins.ts';
 export { deliver, firstProgress } from './deliver.ts';
 export { doubtfulResend, routingOf } from './fingerprint.ts';
+export * from './foresee.ts';
 export { insertSettings } from './insert-settings.ts';
 export { type Failures, findBadRows } from './isolate/find-bad-rows.ts';
 export { type Trait, TraitIndex } from './isolate/traits.ts';

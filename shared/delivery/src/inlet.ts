@@ -26,6 +26,8 @@ export interface InletOptions {
   readonly report: Report;
   /** Runs before every real insert. */
   confirm(): Promise<void>;
+  /** Throws if the views are no longer those that the probes ran. */
+  requireSameGraph(): Promise<void>;
 }
 
 /** Where one block's rows enter a graph: for real, always under the block's token, or as a probe. */
@@ -92,6 +94,8 @@ export class Inlet {
     };
     // A data error that is not hidden is the table's own, which the caller did not expect.
     await dataErrorOf(attempt());
+    // Another query's error can stand in, in the counters, for that of a view that was mended meanwhile.
+    await this.options.requireSameGraph();
     return outcome;
   }
 

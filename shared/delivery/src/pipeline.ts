@@ -19,7 +19,7 @@ export class Pipeline {
   readonly suspicions = new Suspicions();
   readonly deduplicator: Deduplicator | undefined;
   private readonly concurrency = new Map<string, ViewConcurrency>();
-  private readonly readers: readonly GraphReader[];
+  private readonly readers = new Map<string, GraphReader>();
   private readonly changes = new GraphChanges();
   private decoding?: { readonly shapes: string; readonly decoder: Decoder };
 
@@ -29,8 +29,12 @@ export class Pipeline {
     readonly clickhouse: ClickHouse,
     readonly report: Report,
   ) {
-    this.readers = tablesOf(stream).map((table) => new GraphReader(table));
     this.deduplicator = stream.dedupe && new Deduplicator(stream.dedupe);
+  }
+
+  readGraph(table: string, signal?: AbortSignal): Promise<Graph> {
+    if (!this.readers.has(table)) this.readers.set(table, new GraphReader(table));
+    return this.readers.get(table)!.read(this.clickhouse.with({}, signal));
   }
 
   ledgerIn({ graphs }: Layout, signal?: AbortSignal): Ledger {
@@ -61,7 +65,7 @@ export class Pipeline {
 
   /** Asks the server, and throws a set-up fault if the stream could not keep its promise there. */
   async readLayout(signal?: AbortSignal): Promise<Layout> {
-    const graphs = await Promise.all(this.readers.map((reader) => reader.read(this.clickhouse.with({}, signal))));
+    const graphs = await Promise.all(tablesOf(this.stream).map((table) => this.readGraph(table, signal)));
     for (const change of graphs.flatMap((graph) => this.changes.since(graph, Date.now()))) this.report(change);
     requireDeduplication(this.stream, graphs);
     requireNamedViews(this.stream, graphs, this.changes.everSeen);

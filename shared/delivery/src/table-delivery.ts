@@ -1,4 +1,5 @@
 import {
+  behavesAlike,
   type ClickHouse,
   findPath,
   type Graph,
@@ -73,6 +74,15 @@ export class TableDelivery {
         pipeline.report(event);
       },
       confirm: () => journal.confirm(),
+      async requireSameGraph() {
+        if (behavesAlike(graph, await pipeline.readGraph(rows.table, signal))) return;
+        throw new Fault(
+          'passing',
+          'graph-changed',
+          `${rows.table} or its views changed while a block was on its way.`,
+          'It is tried again.',
+        );
+      },
     });
     this.omissions = new Omissions(rows, journal, recalled);
     this.traitIndex = new TraitIndex(rows);

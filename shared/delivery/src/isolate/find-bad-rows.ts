@@ -6,8 +6,8 @@ export type Failures = Map<number, LetterError>;
 
 export interface Search {
   probe(rows: RowList): Promise<LetterError | undefined>;
-  /** Each row by itself. */
-  probeEach(rows: readonly number[]): Promise<(LetterError | undefined)[]>;
+  /** Each row by itself, all at once, where the caller has the sessions for that. */
+  probeEach?(rows: readonly number[]): Promise<(LetterError | undefined)[]>;
   readonly index: TraitIndex;
   /** The columns that may explain this error, the likeliest first. */
   columnsFor(error: LetterError): readonly string[];
@@ -38,9 +38,10 @@ export async function findBadRows(rows: RowList, search: Search): Promise<Failur
   const failOneByOne = async (suspects: RowList, most: number): Promise<boolean> => {
     let error: LetterError | undefined;
     const chosen = spread(suspects, most);
-    const wave = chosen.length < MANY_SUSPECTS ? 1 : PROBES_AT_ONCE;
+    const wave = search.probeEach && chosen.length >= MANY_SUSPECTS ? PROBES_AT_ONCE : 1;
     for (let at = 0; at < chosen.length; at += wave) {
-      const errors = await search.probeEach(chosen.slice(at, at + wave));
+      const errors = await (search.probeEach?.(chosen.slice(at, at + wave)) ??
+        Promise.all([search.probe(Uint32Array.of(chosen[at]!))]));
       for (const [index, found] of errors.entries()) {
         if (found) bad.set(chosen[at + index]!, found);
         else passedAlone.set(chosen[at + index]!, true);

@@ -1,43 +1,8 @@
-import { namesOf } from '@viewgate/clickhouse';
-import type { Miss } from '@viewgate/core';
-import { readOnlyJournal } from '../deliver.ts';
-import { diagnose } from '../isolate/diagnose.ts';
-import type { Failures } from '../isolate/find-bad-rows.ts';
-import type { RecordMiss } from '../journal.ts';
-import { decodeMisses, type Parcel } from '../parcel.ts';
-import type { Layout, Pipeline } from '../pipeline.ts';
-import { TableDelivery } from '../table-delivery.ts';
+import { foresee } from '../foresee.ts';
 import { decodeBatch } from './batch.ts';
 import { withMend } from './prepare-letters.ts';
 import { emptySummary, type ReplayContext, type ReplayOptions, type ReplaySummary, replayBatches } from './replay.ts';
 import { layoutFor } from './row-letters.ts';
-
-/** Every miss that delivering the parcel would give, one for each row, found by probes alone. */
-export async function foresee(pipeline: Pipeline, layout: Layout, parcel: Parcel): Promise<RecordMiss[]> {
-  const misses = [...decodeMisses(parcel.rejections)];
-  for (const table of parcel.tables) {
-    const { rows } = table;
-    const delivery = new TableDelivery(
-      { pipeline, layout, parcel, journal: readOnlyJournal(), isRepeat: false },
-      table,
-    );
-    const add = (failures: Failures, stage: Miss['stage'], path: readonly string[]): void => {
-      for (const [row, error] of failures) {
-        misses.push({ record: rows.recordOf(row), items: [rows.itemOf(row)], stage, table: rows.table, path, error });
-      }
-    };
-    try {
-      const { refused, findings } = await diagnose(delivery, table.list, { findsIgnoredRows: !parcel.isReplay });
-      add(refused, 'table', []);
-      for (const { path, failures } of findings) {
-        add(failures, delivery.policyAt(path) === 'reject_row' ? 'table' : 'view', namesOf(path));
-      }
-    } finally {
-      await delivery.inlet.close();
-    }
-  }
-  return misses;
-}
 
 /** What `replay` would report. It takes no lock and writes nothing. */
 export async function dryRun(context: ReplayContext, options: ReplayOptions): Promise<ReplaySummary> {

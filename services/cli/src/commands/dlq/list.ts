@@ -1,8 +1,8 @@
 import { type Cause, Causes } from '@viewgate/letters';
 import { withStreams } from '../../connect.ts';
+import { placeOf } from '../../miss.ts';
 import { counted, excerpt, print, printJson } from '../../output.ts';
 import { type FilterOptions, filterOf, openLetters } from './selection.ts';
-import { placeOf } from './show.ts';
 
 export function main(options: FilterOptions, ids: string[]): Promise<boolean> {
   const filter = filterOf(options, ids);

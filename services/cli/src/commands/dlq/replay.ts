@@ -3,9 +3,10 @@ import type { StreamContext } from '@viewgate/gateway';
 import type { LetterFilter } from '@viewgate/letters';
 import { Presets, SingleBar } from 'cli-progress';
 import { stopSignal, withStreams } from '../../connect.ts';
+import { positiveNumber } from '../../input.ts';
 import { counted, print, printJson } from '../../output.ts';
 import { readMends } from './mends.ts';
-import { type FilterOptions, filterOf, openLetters, positiveNumber, withLetters } from './selection.ts';
+import { type FilterOptions, filterOf, openLetters, withLetters } from './selection.ts';
 
 interface Options extends FilterOptions {
   readonly dryRun?: boolean;

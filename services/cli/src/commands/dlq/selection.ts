@@ -36,12 +36,6 @@ export function timeOf(option: string, text: string | undefined): number | undef
   throw new UsageError(`${option} takes a time such as 2027-03-04T10:00Z or a duration such as 2h, not "${text}".`);
 }
 
-export function positiveNumber(option: string, text: string): number {
-  const value = Number(text.replace(/\/s$/, ''));
-  if (Number.isInteger(value) && value > 0) return value;
-  throw new UsageError(`${option} takes a whole number above 0, not "${text}".`);
-}
-
 /** The streams that have a dead-letter topic yet. */
 export async function withLetters(contexts: readonly StreamContext[]): Promise<StreamContext[]> {
   const exists = await Promise.all(contexts.map(({ store }) => store.topic.exists()));

@@ -1,7 +1,9 @@
 import type { LetterJson } from '@viewgate/letters';
 import { withStreams } from '../../connect.ts';
+import { positiveNumber } from '../../input.ts';
+import { placeOf } from '../../miss.ts';
 import { print, printJson } from '../../output.ts';
-import { type FilterOptions, filterOf, openLetters, positiveNumber } from './selection.ts';
+import { type FilterOptions, filterOf, openLetters } from './selection.ts';
 
 interface Options extends FilterOptions {
   readonly limit: string;
@@ -22,13 +24,6 @@ export function main(options: Options, ids: string[]): Promise<boolean> {
     if (missing.length > 0) process.stderr.write(`No open letter has the id ${missing.join(' or ')}.\n`);
     return missing.length === 0;
   });
-}
-
-export function placeOf({ stage, table, path, error }: LetterJson): string {
-  if (stage === 'view') return `the view ${path.join(' → ')} threw`;
-  if (stage === 'table')
-    return path.length > 0 ? `kept out of ${table}, as ${path.at(-1)} threw` : `${table} refused the row`;
-  return error.column === undefined ? 'the message gave no row' : `the column ${error.column} could not take its value`;
 }
 
 const SCOPES = {

@@ -11,8 +11,9 @@ import {
 import { Presets, SingleBar } from 'cli-progress';
 import { stopSignal, withStreams } from '../../connect.ts';
 import type { CommonOptions } from '../../define.ts';
+import { positiveNumber } from '../../input.ts';
 import { counted, print, printJson } from '../../output.ts';
-import { positiveNumber, timeOf } from '../dlq/selection.ts';
+import { timeOf } from '../dlq/selection.ts';
 import { describeOutcome } from './outcome.ts';
 
 export interface RebuildOptions extends CommonOptions {
