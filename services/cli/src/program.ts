@@ -76,6 +76,20 @@ export function createProgram(): Command {
     .addOption(streamOption())
     .addOption(jsonOption());
 
+  addCommand(
+    program,
+    'check',
+    'draw the views, and find what is wrong with them',
+    () => import('./commands/check.ts'),
+    ['check', 'check --mermaid', 'check --clickhouse http://127.0.0.1:8123 schema/*.sql'],
+  )
+    .argument('[files...]', 'DDL files to check in scratch databases, in place of the real tables')
+    .addOption(new Option('--clickhouse <url>', 'use this server, and no config file').conflicts('stream'))
+    .option('--database <name>', 'for names in files that have none; or, with --clickhouse, the only one to check')
+    .addOption(new Option('--mermaid', 'print only the graph, as Mermaid').conflicts('json'))
+    .addOption(streamOption())
+    .addOption(jsonOption());
+
   addDlqCommands(program);
   addRebuildCommands(program);
   return program;

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { FaultKind } from './fault.ts';
+import type { Finding } from './finding.ts';
 import type { Stage } from './letter.ts';
 import type { DecodeCounts } from './rows.ts';
 
@@ -38,6 +39,9 @@ export type StreamEvent =
   | { event: 'audit-ceded' }
   /** The HTTP requests answered with one status since the last such event, and the events that they held. */
   | { event: 'events-ingested'; status: number; requests: number; accepted: number; rejected: number }
+  | { event: 'checked'; findings: readonly Finding[] }
+  | { event: 'check-finding'; finding: Finding }
+  | { event: 'check-failed'; message: string }
   | { event: 'held'; hold: Hold }
   | { event: 'resumed' };
 
@@ -71,6 +75,9 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'audit-failed': ['warn', 'the audit could not run'],
   'audit-ceded': ['debug', 'another member audits the stream'],
   'events-ingested': ['debug', 'answered ingest requests'],
+  checked: ['debug', 'checked the tables and views'],
+  'check-finding': ['warn', 'the check has a finding'],
+  'check-failed': ['warn', 'the check could not run'],
   held: ['error', 'the stream is held'],
   resumed: ['info', 'the stream goes on'],
 };
@@ -78,5 +85,6 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
 export function logEvent(log: Logger, event: StreamEvent): void {
   const [level, line] = LOG_LINES[event.event];
   if (event.event === 'held' && event.hold.kind === 'passing') log.warn(event, 'waiting for a fault to pass');
+  else if (event.event === 'check-finding' && event.finding.severity === 'info') log.info(event, line);
   else log[level](event, line);
 }

@@ -10,6 +10,7 @@ export { PINNED_SETTINGS } from './config/settings.ts';
 export * from './config/stream.ts';
 export * from './events.ts';
 export * from './fault.ts';
+export type * from './finding.ts';
 export * from './hash.ts';
 export * from './letter.ts';
 export * from './record.ts';

@@ -1,2 +1,3 @@
 export * from './audit/index.ts';
+export * from './check/index.ts';
 export * from './rebuild/index.ts';

@@ -4,7 +4,7 @@ import { addHealthRoutes, addMetricsRoute } from '@viewgate/console';
 import { Fault, messageOf, UsageError } from '@viewgate/core';
 import { Gateway } from '@viewgate/gateway';
 import { Ingest, serverOptions } from '@viewgate/ingest';
-import { auditPeriodically } from '@viewgate/views';
+import { auditPeriodically, watchChecks } from '@viewgate/views';
 import { fastify } from 'fastify';
 import { stopSignal, withStreams } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
@@ -42,10 +42,12 @@ export function main(options: Options): Promise<boolean> {
       const { signal: stopping } = stopper;
       const drained = signalled.then(() => ingest?.drain()).then(() => stopper.abort());
       if (only !== 'ingest' && !untilCaughtUp) void auditPeriodically(connections.streams, stopping);
+      const stopChecks = only === 'ingest' ? undefined : watchChecks(connections);
       try {
         return await (only === 'ingest' ? drained.then(() => true) : gateway.run({ stopping, untilCaughtUp }));
       } finally {
         await server.close();
+        await stopChecks?.();
       }
     },
     { isService: true },

@@ -1,0 +1,102 @@
+import { ClickHouse } from '@viewgate/clickhouse';
+import {
+  type ClickHouseConfig,
+  configSchema,
+  Fault,
+  type Finding,
+  loadConfig,
+  type StreamConfig,
+  suggest,
+  tablesOf,
+  UsageError,
+} from '@viewgate/core';
+import { type Checked, checkFiles, checkTables, drawMermaid, drawTree, findRoots } from '@viewgate/views';
+import { stopSignal } from '../connect.ts';
+import type { CommonOptions } from '../define.ts';
+import { readInput } from '../input.ts';
+import { counted, print, printJson } from '../output.ts';
+
+interface Options extends CommonOptions {
+  readonly clickhouse?: string;
+  readonly database?: string;
+  readonly mermaid?: boolean;
+}
+
+interface Setup {
+  readonly server: ClickHouseConfig;
+  /** Unknown without a config. */
+  readonly streams?: readonly StreamConfig[];
+}
+
+export async function main(options: Options, files: string[]): Promise<boolean> {
+  const setup = await setupOf(options);
+  const { graphs, findings } = await (files.length > 0 ? inFiles(setup, options, files) : onServer(setup, options));
+  if (options.json) await printJson({ findings });
+  else if (options.mermaid) print(...drawMermaid(graphs));
+  else {
+    const picture = graphs.length > 0 ? drawTree(graphs) : ['Found no materialized views.'];
+    print(...picture, '', ...findings.flatMap(describe), summaryOf(findings));
+  }
+  return findings.every(({ severity }) => severity !== 'error');
+}
+
+async function setupOf({ clickhouse: url, config: file, stream }: Options): Promise<Setup> {
+  if (url !== undefined) {
+    const { data: server } = configSchema.shape.clickhouse.safeParse({ url });
+    if (!server) throw new UsageError('--clickhouse needs a URL that starts with http:// or https://');
+    return { server };
+  }
+  const { clickhouse: server, streams } = await loadConfig(file);
+  const names = streams.map(({ name }) => name);
+  if (stream !== undefined && !names.includes(stream)) {
+    throw new UsageError(`${file} has no stream "${stream}"${suggest(stream, names)}`);
+  }
+  return { server, streams: streams.filter(({ name }) => (stream ?? name) === name) };
+}
+
+async function onServer({ server, streams }: Setup, { database }: Options): Promise<Checked> {
+  const clickhouse = ClickHouse.connect(server);
+  try {
+    const entries =
+      streams?.flatMap((stream) => tablesOf(stream).map((table) => ({ table, stream }))) ??
+      (await findRoots(clickhouse, database === undefined ? undefined : [database])).map((table) => ({ table }));
+    return await checkTables(clickhouse, entries);
+  } finally {
+    await clickhouse.close();
+  }
+}
+
+async function inFiles({ server, streams }: Setup, options: Options, paths: readonly string[]): Promise<Checked> {
+  const files = await Promise.all(
+    [...new Set(paths)].map(async (path) => ({ path, text: textOf(await readInput(path)) })),
+  );
+  // The client would send every statement to a database that the URL names.
+  const url = new URL(server.url);
+  const database = options.database ?? (decodeURIComponent(url.pathname.slice(1)) || server.database);
+  url.pathname = '';
+  const clickhouse = ClickHouse.connect({ ...server, url: url.href });
+  const signal = stopSignal();
+  try {
+    return await checkFiles(clickhouse, files, { database, streams, signal });
+  } catch (error) {
+    throw error === signal.reason ? new Fault('passing', 'stopped', 'Stopped before the check was done.') : error;
+  } finally {
+    await clickhouse.close();
+  }
+}
+
+/** Windows PowerShell writes UTF-16. */
+function textOf(bytes: Buffer): string {
+  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
+}
+
+function describe({ severity, rule, object, message, fix, file, line }: Finding): string[] {
+  const heading = `${file === undefined ? '' : `${file}:${line}: `}${severity} [${rule}] ${object}`;
+  const indented = (text: string, indent: string): string[] => text.split('\n').map((part) => indent + part);
+  return [heading.replaceAll('\n', '\\n'), ...indented(message, '  '), ...indented(fix, '    '), ''];
+}
+
+function summaryOf(findings: readonly Finding[]): string {
+  const count = (wanted: Finding['severity']): number => findings.filter(({ severity }) => severity === wanted).length;
+  return `${counted(count('error'), 'error')}, ${counted(count('warning'), 'warning')}, ${counted(count('info'), 'note')}.`;
+}
