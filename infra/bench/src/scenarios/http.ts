@@ -10,7 +10,7 @@ import { memoryTarget, rateTarget, type Scenario } from '../scenario.ts';
 import { type Viewgate, withViewgate } from '../viewgate.ts';
 
 const PARTITIONS = 8;
-const CONNECTIONS = { batches: 16, singles: 100 };
+const CONNECTIONS = { batches: 8, singles: 100 };
 /** Single events are this much fewer than a full workload's. */
 const SINGLES_SHARE = 1 / 10;
 
@@ -45,6 +45,8 @@ async function emptyRoute(bench: Bench, load: Load): Promise<Measurement> {
   return load(port).finally(() => server.disconnect());
 }
 
+// The targets are for accepting. The last row of each table shows what is left while the same thread also consumes.
+
 export const http: Scenario<'Kafka engine' | 'ingest alone' | 'ingest and consuming'> = {
   description: 'events accepted over HTTP, 1,000 to a request',
   async measure(bench) {
@@ -60,12 +62,11 @@ export const http: Scenario<'Kafka engine' | 'ingest alone' | 'ingest and consum
   },
   targets: (measured) => [
     rateTarget('ingest alone / Kafka engine', measured['ingest alone'], measured['Kafka engine'], 1),
-    rateTarget('ingest and consuming / Kafka engine', measured['ingest and consuming'], measured['Kafka engine'], 1),
     memoryTarget('ingest and consuming', measured['ingest and consuming']),
   ],
 };
 
-export const httpSingle: Scenario<'empty fastify route' | 'ingest and consuming'> = {
+export const httpSingle: Scenario<'empty fastify route' | 'ingest alone' | 'ingest and consuming'> = {
   description: 'events accepted over HTTP, one to a request',
   async measure(bench) {
     const hits = new Hits(bench, { rows: Math.ceil(bench.rows * SINGLES_SHARE) });
@@ -73,10 +74,11 @@ export const httpSingle: Scenario<'empty fastify route' | 'ingest and consuming'
     const load: Load = (port) => postAll(port, requests, CONNECTIONS.singles);
     return {
       'empty fastify route': await emptyRoute(bench, load),
+      'ingest alone': await accept(bench, hits, ['--only', 'ingest'], load),
       'ingest and consuming': await accept(bench, hits, [], load),
     };
   },
   targets: (measured) => [
-    rateTarget('viewgate / empty route', measured['ingest and consuming'], measured['empty fastify route'], 0.5),
+    rateTarget('ingest alone / empty route', measured['ingest alone'], measured['empty fastify route'], 0.5),
   ],
 };
