@@ -22,13 +22,13 @@ export interface HitsOptions {
 export class Hits implements Workload {
   readonly name: string;
   readonly rows: number;
-  readonly schema = SCHEMA;
+  readonly schema: string = SCHEMA;
   readonly table = 'hits';
   readonly #poisonEvery: number;
   readonly #replayed: boolean;
 
   constructor(
-    private readonly bench: Bench,
+    protected readonly bench: Bench,
     { rows = bench.rows, poisonEvery = 0, replayed = false }: HitsOptions = {},
   ) {
     this.name = `hits_${rows}_${poisonEvery}`;

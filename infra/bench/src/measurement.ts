@@ -7,6 +7,8 @@ export interface Measurement {
   readonly machineCpuSeconds: number;
   /** Of the viewgate process alone, its start-up included. */
   readonly own?: { readonly cpuSeconds: number; readonly peakBytes: number };
+  /** Whatever else a scenario counts, by name. */
+  readonly figures?: Readonly<Record<string, number>>;
 }
 
 export interface Instant {

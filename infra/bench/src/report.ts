@@ -10,6 +10,7 @@ interface Line {
   readonly machineMicrosPerRow: number;
   readonly ownMicrosPerRow?: number;
   readonly peakMegabytes?: number;
+  readonly figures?: Measurement['figures'];
 }
 
 export interface Report {
@@ -43,6 +44,7 @@ function lineOf(label: string, runs: readonly Measurement[]): Line {
     machineMicrosPerRow: (typical.machineCpuSeconds * 1e6) / rows,
     ownMicrosPerRow: own && (own.cpuSeconds * 1e6) / rows,
     peakMegabytes: own && own.peakBytes / 1e6,
+    figures: typical.figures,
   };
 }
 
@@ -60,6 +62,9 @@ export function render({ scenario, description, measurements, targets }: Report)
         line.ownMicrosPerRow?.toFixed(2) ?? '',
         line.peakMegabytes?.toFixed(0) ?? '',
       ),
+    ),
+    ...measurements.flatMap(({ label, figures = {} }) =>
+      Object.entries(figures).map(([name, value]) => `  ${label}, ${name}: ${Math.round(value)}`),
     ),
     ...targets.map(
       ({ name, value, goal, met }) =>

@@ -68,7 +68,7 @@ export async function withViewgate<T>(
   work: (viewgate: Viewgate, database: Database) => Promise<T>,
   stream: Record<string, unknown> = {},
 ): Promise<T> {
-  const topic = await bench.topicOf(workload);
+  const topic = stream.topic ?? (await bench.topicOf(workload));
   bench.progress(`running viewgate on ${workload.name}`);
   return bench.withTables(workload, async (database) => {
     const table = `${database.name}.${workload.table}`;

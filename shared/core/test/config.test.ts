@@ -39,6 +39,7 @@ describe('a mistake is refused with its place', () => {
     ['    settings: { async_insert: 1 }\n', 'settings.async_insert: cannot be set to 1'],
     ['    settings: { insert_deduplication_token: x }\n', 'insert_deduplication_token: cannot be set'],
     ['    dead_letter_topic: raw\n', 'would read its own letters'],
+    ['    tables: { web.hit: {} }\n', 'writes no table web.hit; did you mean "web.hits"?'],
     ['    format: avro\n', 'needs "schema_registry"'],
     ['    table: again\n', 'viewgate.yaml:9:5: Map keys must be unique'],
     ['    dead_letter_topic: ${NOWHERE}\n', '9:24: the environment variable NOWHERE is not set'],

@@ -1,7 +1,9 @@
 import type { Scenario } from '../scenario.ts';
 import { avro } from './avro.ts';
+import { dedupe } from './dedupe.ts';
 import { http, httpSingle } from './http.ts';
 import { letters } from './letters.ts';
+import { parts } from './parts.ts';
 import { poison } from './poison.ts';
 import { protobuf } from './protobuf.ts';
 import { speed } from './speed.ts';
@@ -14,4 +16,6 @@ export const SCENARIOS: Record<string, Scenario> = {
   protobuf,
   http,
   'http-single': httpSingle,
+  dedupe,
+  parts,
 };

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import type { z } from 'zod';
 import { ingestConflictOf } from './ingest.ts';
-import type { ConfigProblem } from './problems.ts';
+import { type ConfigProblem, suggest } from './problems.ts';
 import type { Config, configSchema } from './schema.ts';
-import type { StreamConfig } from './stream.ts';
+import { type StreamConfig, tablesOf } from './stream.ts';
 
 const NAME_PART = '`(?:[^`\\\\]|\\\\.)+`|"(?:[^"\\\\]|\\\\.)+"';
 const QUALIFIED_NAME = new RegExp(`^(?:(${NAME_PART}|[^.\`"][^.]*)\\.)?(${NAME_PART}|.+)$`, 's');
@@ -50,6 +50,10 @@ export function conflictsOf(config: Config): ConfigProblem[] {
     }
     const ingestConflict = ingestConflictOf(stream, letterTopics);
     if (ingestConflict) report('ingest', ingestConflict);
+    const tables = tablesOf(stream);
+    for (const name of Object.keys(stream.tables).filter((table) => !tables.includes(table))) {
+      report('tables', `the stream writes no table ${name}${suggest(name, tables)}`);
+    }
     if (stream.format !== 'json' && !stream.schema && !config.schema_registry) {
       report('format', `${stream.format} needs "schema_registry" at the top, or "schema" in the stream`);
     }
