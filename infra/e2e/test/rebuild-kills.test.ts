@@ -69,7 +69,7 @@ const ROWS = (name) => `
 test.concurrent('a backfill, killed at each step under load, equals views that were there from the start', async (t) => {
   const { expect } = t;
   const sql = SOURCE + ROWS('ref') + STATES('ref_sums', 'v', 'ref') + ROWS('a') + STATES('a_sums', 'v', 'a');
-  const s = await scenario(t, `${sql} INSERT INTO a VALUES (5, 1), (999999, 1);`, { partitions: 4 });
+  const s = await scenario(t, `${sql} INSERT INTO a VALUES (5, 1), (999999, 1);`, { partitions: 4, session: '1500ms' });
   expect(await difference(s, 'SELECT * FROM a', 'SELECT * FROM ref')).not.toEqual([]);
   expect(await difference(s, merged('a_sums'), merged('ref_sums'))).not.toEqual([]);
 
@@ -95,7 +95,10 @@ test.concurrent('so does a swap to another schema and engine, whose SELECT throw
   const old = `
     CREATE TABLE a (k String, n UInt64) ENGINE = SummingMergeTree ORDER BY k;
     CREATE MATERIALIZED VIEW a_mv TO a AS SELECT toString(y) AS k, count() AS n FROM src GROUP BY k;`;
-  const s = await scenario(t, SOURCE + STATES('ref', 'intDiv(10, x)', 'src') + old, { partitions: 4 });
+  const s = await scenario(t, SOURCE + STATES('ref', 'intDiv(10, x)', 'src') + old, {
+    partitions: 4,
+    session: '1500ms',
+  });
   const file = await sqlFile(s, STATES('a', 'intDiv(10, x)', 'src'));
 
   const sent = await killedUnderLoad(s, ['swap', 'a_mv', '--to', file, '--yes', '--batch-rows', '700']);

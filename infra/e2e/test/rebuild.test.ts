@@ -13,7 +13,7 @@ async function ingest(s, messages) {
   expect(await s.catchUp(), JSON.stringify(s.eventsOf('held'))).toBe(true);
 }
 
-describe('backfill', () => {
+describe.concurrent('backfill', () => {
   test('mends a gap and doubled rows, below the view too, and a second run changes nothing', async (t) => {
     const s = await scenario(t, STANDARD);
     await ingest(s, events(ids, { x: [17, 60] }));
@@ -124,7 +124,7 @@ describe('backfill', () => {
   });
 
   test('refuses a second run at the same time', async (t) => {
-    const s = await scenario(t, PLAIN);
+    const s = await scenario(t, PLAIN, { session: '1500ms' });
     await withContext(s, async (context) => {
       const request = { view: `${s.db.name}.a_mv` };
       const pause = async () =>
@@ -185,7 +185,7 @@ describe('backfill', () => {
   });
 });
 
-describe('swap', () => {
+describe.concurrent('swap', () => {
   test('the command prints a plan, swaps from a file as people write it, and rolls back with no gap', async (t) => {
     const s = await scenario(t, PLAIN + view('aa', 'SELECT id FROM a'));
     const text = `\ufeff-- it's new; really\ncreate table if not exists "a2" (id UInt64, x UInt32, note String) /* ; */\nengine = ReplacingMergeTree order by (x, id);\n\ncreate materialized view a_mv to a2 as\nselect id, src.x * 2 as x, 'a;--b' as note from src; -- done\n`;
@@ -203,6 +203,7 @@ describe('swap', () => {
     expect([await s.ids('a'), await s.ids('a2'), await s.ids('aa')]).toEqual([ids, range(110), range(110)]);
     expect(await s.column('SELECT DISTINCT note FROM a2')).toEqual(['a;--b']);
 
+    expect((await s.cli('swap', 'a_mv', '--to', file, '--yes')).exitCode).toBe(0);
     const rollback = /To roll back: viewgate (.*)/.exec(stdout)[1].split(' ');
     expect((await s.cli(...rollback)).exitCode).toBe(0);
     await ingest(s, events(range(10, 110)));
@@ -278,6 +279,7 @@ describe('swap', () => {
       ['SELEC id FROM src', 'Syntax error'],
       ['DROP TABLE src; SELECT id FROM src', 'must hold a SELECT'],
       ['SELECT nope FROM src', 'nope'],
+      ["SELECT id, length(encrypt('aes-128-ecb', toString(x), '0123456789abcdef')) AS v FROM src", 'holds a secret'],
       ['SELECT id FROM aa', 'must read'],
       ['SELECT id, x AS z FROM src', 'gives z'],
       ['CREATE MATERIALIZED VIEW b_mv TO a AS SELECT id FROM src', 'the view to swap is'],

@@ -8,10 +8,10 @@ import { Scenario } from '../src/scenario.ts';
 
 const CLI = fileURLToPath(new URL('../../../dist/viewgate.js', import.meta.url));
 
-/** A short session, since every kill is followed by a wait for it. */
-export async function scenario(t, sql, options = {}) {
+/** Set VIEWGATE_TEST_CLICKHOUSE to try another server. */
+export async function scenario(t, sql, { session = '6s', ...options } = {}) {
   const s = await Scenario.create(t, { sql, clickhouse: process.env.VIEWGATE_TEST_CLICKHOUSE, ...options });
-  const kafka = { brokers: JSON.parse(process.env.VIEWGATE_STACK).brokers, group: s.topic, session_timeout: '1500ms' };
+  const kafka = { brokers: JSON.parse(process.env.VIEWGATE_STACK).brokers, group: s.topic, session_timeout: session };
   await s.configure({}, { kafka, log_level: 'debug' });
   return s;
 }

@@ -2,6 +2,7 @@ import { UsageError } from '@viewgate/core';
 import { modifyQuery, type Request } from '@viewgate/views';
 import { readInput } from '../input.ts';
 import { print, printJson } from '../output.ts';
+import { rollbackLine } from './rebuild/outcome.ts';
 import { type RebuildOptions, runRebuild, UNCHANGED, withView } from './rebuild/run.ts';
 
 interface Options extends RebuildOptions {
@@ -21,7 +22,7 @@ export async function main(options: Options, [name = '']: string[]): Promise<boo
     if (applied) await apply();
     const step = `${paused.length > 0 ? `Pause ${paused.join(', ')} for a moment, and run` : 'Run'}: ${statement}`;
     if (options.json) await printJson({ view, applied, steps: [step] });
-    else if (applied) print(`Changed ${view}.`, `To roll back: viewgate swap ${view} --rollback --no-history --yes`);
+    else if (applied) print(`Changed ${view}.`, rollbackLine(view, options.config, '--no-history'));
     else print(`The plan for ${view}:`, `  ${step}`, UNCHANGED);
   });
 }

@@ -45,6 +45,19 @@ const NEWLINE = Buffer.from('\n');
 /** The server reads back what it wrote itself, which is exact for every type, aggregate states included. */
 export function rowsAsStored(table: Table, letters: readonly StoredLetter[]): DecodedBlock {
   const values = letters.map(({ value, value_encoding }) => bytesOf(value ?? '', value_encoding));
+  const stored = storedColumns(table);
+  const isWhole = values.every((value) => {
+    const row = JSON.parse(value.toString());
+    return stored.every(({ name }) => Object.hasOwn(row, name));
+  });
+  // ClickHouse 26.3 cannot both take a materialized column and fill in one that was added since.
+  const columns = stored.flatMap(({ name, defaultKind }) => (isWhole || defaultKind !== 'MATERIALIZED' ? name : []));
+  const settings = {
+    date_time_input_format: 'best_effort',
+    input_format_defaults_for_omitted_fields: isWhole ? '0' : '1',
+    // A column may have been dropped since.
+    input_format_skip_unknown_fields: '1',
+  };
   const rows: TableRows = {
     table: table.name,
     count: values.length,
@@ -53,10 +66,9 @@ export function rowsAsStored(table: Table, letters: readonly StoredLetter[]): De
     likeness: () => undefined,
     encode: (list) => ({
       format: 'JSONEachRow',
-      columns: storedColumns(table).map(({ name }) => name),
+      columns,
       body: [Buffer.concat(Array.from(list, (row) => [values[row]!, NEWLINE]).flat())],
-      // A column may have been dropped since.
-      settings: { date_time_input_format: 'best_effort', input_format_skip_unknown_fields: '1' },
+      settings,
     }),
   };
   const counts = { tombstones: 0, dropped: 0, unknownFields: new Map(), missingColumns: new Map() };

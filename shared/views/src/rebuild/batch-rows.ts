@@ -61,23 +61,18 @@ export class BatchRows {
 
   /** Lets `traitIndex` tell which rows are alike in the first few of these columns. */
   async loadTraits(columns: readonly string[]): Promise<void> {
-    const hashOf: Record<Likeness, (value: string) => string> = {
-      value: (value) => `toString(tuple(${value}))`,
+    const hashOf: Record<Likeness, (value: string, type: string) => string> = {
+      value: (value, type) => (/^(U?Int|Float|String|Date)/.test(type) ? value : `toString(tuple(${value}))`),
       pattern: (value) => `translate(substring(ifNull(toString(${value}), ''), 1, 64), '123456789', '000000000')`,
     };
+    const first = [...new Set(columns)].slice(0, MOST_TRAIT_COLUMNS);
+    const kindsOf = (type: string): Likeness[] => (type.includes('String') ? ['value', 'pattern'] : ['value']);
     const wanted = storedColumns(this.table)
-      .filter(
-        ({ name, type }) => columns.slice(0, MOST_TRAIT_COLUMNS).includes(name) && !type.includes('AggregateFunction'),
-      )
-      .flatMap(({ name, type }) =>
-        (type.includes('String') ? (['value', 'pattern'] as const) : (['value'] as const)).map((kind) => ({
-          kind,
-          name,
-        })),
-      )
+      .filter(({ name, type }) => first.includes(name) && !type.includes('AggregateFunction'))
+      .flatMap(({ name, type }) => kindsOf(type).map((kind) => ({ kind, name, type })))
       .filter(({ kind, name }) => !this.hashes.has(`${kind} ${name}`));
     if (wanted.length === 0) return;
-    const expressions = wanted.map(({ kind, name }) => `xxHash32(${hashOf[kind](quoteName(name))})`);
+    const expressions = wanted.map(({ kind, name, type }) => `xxHash32(${hashOf[kind](quoteName(name), type)})`);
     const [rows, ...lists] = await this.fetchWords([rowNumber(this.batch), ...expressions]);
     for (const [index, { kind, name }] of wanted.entries()) {
       const hashes = new Uint32Array(this.batch.rows);

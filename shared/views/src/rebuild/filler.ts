@@ -96,13 +96,16 @@ export class Filler {
     const path = this.paths[index] as ViewPath;
     const inError = new Set(message.match(/\w+/g));
     const likely = this.columns.toSorted((a, b) => Number(inError.has(b)) - Number(inError.has(a)));
-    await rows.loadTraits(likely);
+    const traits = this.traits[index] as Trait[];
+    await rows.loadTraits(traits.flat().map(({ column }) => column));
     return findBadRows(list, {
       index: rows.traitIndex,
-      traits: this.traits[index] as Trait[],
+      traits,
       columnsFor: () => likely,
       probe: async (some) => {
         const error = await this.runner.probe(rows.input(some), path);
+        // Only rows that the known traits do not explain call for new ones.
+        if (error && some.length > 1) await rows.loadTraits(likely);
         return error && { message: error.message, code: error.serverCode, name: error.serverName };
       },
     });

@@ -4,7 +4,7 @@ import { type RebuildContext, refusal } from './context.ts';
 import { lostHistory, timeColumnOf } from './history.ts';
 import { isSame, nameOf, type Plan, type Request, type Target, viewsFrom } from './plan.ts';
 import { readPrevious } from './record.ts';
-import { parseCreation } from './statements.ts';
+import { parseCreation, requireNoSecret } from './statements.ts';
 import { requireLocalMergeTree, requireSoleWriter, survey, uuidOf } from './survey.ts';
 import { readSwapFile, type SwapFile } from './swap-file.ts';
 
@@ -23,6 +23,7 @@ export async function makePlan(context: RebuildContext, request: Request): Promi
   const sql = change === 'rollback' ? previous?.sql : change?.sql;
   const file = sql === undefined ? undefined : await readSwapFile(context.clickhouse, sql, view);
   const select = file?.select ?? view.select;
+  for (const each of viewsFrom(view)) requireNoSecret(each.name, each.select);
 
   const writers = [...new Map(viewsFrom(view).map((each) => [each.target.name, each])).values()];
   const targets = writers.filter(({ target }) => target.engine !== 'Null').map(unchangedTarget);

@@ -6,6 +6,7 @@ import { requireColumnsFor } from './make-plan.ts';
 import { isSame, nameOf, type Request, viewsFrom } from './plan.ts';
 import { rebuildOpen } from './rebuild.ts';
 import { feedsOf, readOpenRebuilds, readPrevious, savePrevious } from './record.ts';
+import { requireNoSecret } from './statements.ts';
 import { survey } from './survey.ts';
 import { readSwapFile } from './swap-file.ts';
 import { modifyStatement } from './switch.ts';
@@ -26,6 +27,7 @@ export async function modifyQuery(
   const { clickhouse } = context;
   const found = await survey(context, name);
   const { view, streams } = found;
+  requireNoSecret(name, view.select);
   const { sql } = change === 'rollback' ? await readPrevious(context, name) : change;
   const { select, outputs, destination = view.target, definition } = await readSwapFile(clickhouse, sql, view);
   if (definition !== undefined || !isSame(destination, view.target)) {

@@ -1,3 +1,4 @@
+import type { View } from '@viewgate/clickhouse';
 import { Fault } from '@viewgate/core';
 import type { Comparison } from './compare.ts';
 import { type RebuildContext, refusal } from './context.ts';
@@ -6,8 +7,9 @@ import { withoutReplays, withViewLock } from './locks.ts';
 import { makePlan, requestKeyOf } from './make-plan.ts';
 import { isSwap, nameOf, oldRowsOf, type Plan, type Request, viewsFrom } from './plan.ts';
 import { type OpenRebuild, Run, readOpenRebuilds, savePrevious } from './record.ts';
+import { parseCreation } from './statements.ts';
 import { catchUpAndSwitch, cut, fillHistory } from './steps.ts';
-import { uuidOf } from './survey.ts';
+import { locate, uuidOf } from './survey.ts';
 import { isAsPlanned, retireOldTables } from './switch.ts';
 import { dropTable, dropWorkTables } from './work-tables.ts';
 
@@ -103,7 +105,12 @@ async function finish(run: Run): Promise<Outcome> {
     if (!isSwap(plan) && (isEqual || oldRows === 0)) await dropTable(clickhouse, table);
     else if (await uuidOf(clickhouse, nameOf(table))) kept.push(nameOf(table));
   }
-  if (isSwap(plan)) {
+  // The same swap, run twice, must not forget what was before it.
+  const { view: now } = await locate(clickhouse, view.name);
+  const definitionOf = ({ createQuery, target }: View): string =>
+    createQuery + parseCreation(target.createQuery, '').body;
+  const canRollBack = isSwap(plan) && definitionOf(now) !== definitionOf(view);
+  if (canRollBack) {
     const own = targets.find(({ old }) => old.name === view.target.name);
     const definition = own?.owner ? view.createQuery : `${view.target.createQuery};\n${view.select}`;
     const sql = own?.definition ? definition : view.select;
@@ -112,7 +119,7 @@ async function finish(run: Run): Promise<Outcome> {
   const letters = await countOwnLetters(run);
   run.step('tidied');
   await run.forget();
-  return { view: view.name, rows: progress.rows, letters, superseded, comparisons, kept, canRollBack: isSwap(plan) };
+  return { view: view.name, rows: progress.rows, letters, superseded, comparisons, kept, canRollBack };
 }
 
 /** False if no rebuild of the view has begun. */
@@ -137,6 +144,7 @@ export function abortRebuild(context: RebuildContext, view: string): Promise<boo
 
 async function giveUp(run: Run): Promise<void> {
   await run.save({ phase: 'aborting' });
+  await retireOldTables(run.context.clickhouse, run.plan);
   await dropWorkTables(run.context.clickhouse, run.plan);
   for await (const page of ownLetters(run)) await run.home.store.close(page, 'superseded');
   await run.forget();

@@ -1,4 +1,5 @@
 import { isName, isSyntax, type TableName, type Token, tableNameAt, tokenize } from '@viewgate/clickhouse';
+import { refusal } from './context.ts';
 
 /** The parts of a CREATE statement that the server has formatted. */
 export interface Creation {
@@ -59,4 +60,11 @@ export function outsideBrackets(tokens: readonly Token[]): Token[] {
     if (isSyntax(token, ')', ']')) depth--;
     return isOutside;
   });
+}
+
+/** The server masks keys and passwords in the SQL that it shows, and the mask would be taken for the key. */
+export function requireNoSecret(owner: string, select: string): void {
+  if (!select.includes("'[HIDDEN]'")) return;
+  const fix = 'Use `viewgate pause` and `viewgate resume` around a change by hand.';
+  throw refusal(`${owner} holds a secret, which ClickHouse does not show to viewgate.`, fix);
 }

@@ -6,17 +6,33 @@ import { countOwnLetters, markLetters, otherLetters } from './letters.ts';
 import { atStandstill, awaitInserts, sourceBusy } from './locks.ts';
 import { isSame, nameOf, type Plan, type Target, workTable } from './plan.ts';
 import type { Run } from './record.ts';
-import { exchangeBack, requireAsPlanned, switchOver } from './switch.ts';
-import { createWorkTables, dropWorkTables, isTailEmpty, readTable, snapshot, startCapture } from './work-tables.ts';
+import { exchangeBack, prepareSwitch, requireAsPlanned, runInOneRequest } from './switch.ts';
+import {
+  attachAll,
+  createFrozenCopy,
+  createWorkTables,
+  dropWorkTables,
+  isTailEmpty,
+  readTable,
+  startCapture,
+} from './work-tables.ts';
 
-/** A writer that cannot be paused may insert in the middle of a cut or a switch, which is then done again. */
-const MOST_TRIES = 10;
+const PATIENCE_MS = 10_000;
+const FEWEST_TRIES = 3;
 /** With no more than this to catch up on, the streams wait for it. */
 const ROWS_IN_A_PAUSE = 100_000;
 const MOST_ROUNDS = 10;
 
-const carrySource = (plan: Plan, target: Target, from: TableName): TableName =>
+const snapshotOf = (plan: Plan, target: Target, from: TableName): TableName =>
   isSame(from, target.old) ? workTable(plan, 'old', target) : workTable(plan, 'kept', target);
+
+/** A writer that cannot be paused may insert in the middle of a cut or a switch, which is then done again. */
+async function untilUndisturbed({ source }: Plan, attempt: () => Promise<boolean>): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (let tries = 1; !(await attempt()); tries++) {
+    if (tries >= FEWEST_TRIES && Date.now() > deadline) throw sourceBusy(source.name);
+  }
+}
 
 /** Afterwards every row of the source is in its snapshot or goes to the tail, and none does both. */
 export async function cut(run: Run): Promise<void> {
@@ -32,22 +48,27 @@ export async function cut(run: Run): Promise<void> {
     if (typeof plan.since === 'number') await requireNoLetters(run);
     await startCapture(clickhouse, plan);
     run.step('capturing');
-    for (let tries = 1; ; tries++) {
-      await clickhouse.command(`TRUNCATE TABLE ${quoteTable(workTable(plan, 'tail'))}`);
-      await awaitInserts(clickhouse, plan);
-      if (plan.since !== 'now') await snapshot(clickhouse, workTable(plan, 'history'), plan.source);
-      for (const target of plan.targets) {
-        for (const from of [target.old, target.carry?.from ?? []].flat())
-          await snapshot(clickhouse, carrySource(plan, target, from), from);
-      }
-      if (await isTailEmpty(clickhouse, plan)) break;
-      if (tries === MOST_TRIES) throw sourceBusy(plan.source.name);
-    }
+    await untilUndisturbed(plan, () => trySnapshots(run));
     const atCut = await markLetters(run);
     await confirm();
     await run.save({ phase: 'filling', atCut });
   });
   run.step('cut');
+}
+
+/** False if a row came in meanwhile, which may or may not be in them. */
+async function trySnapshots({ plan, context: { clickhouse } }: Run): Promise<boolean> {
+  const copies = new Map<string, [copy: TableName, of: TableName]>();
+  const add = (copy: TableName, of: TableName): void => void copies.set(copy.table, [copy, of]);
+  if (plan.since !== 'now') add(workTable(plan, 'history'), plan.source);
+  for (const target of plan.targets) {
+    for (const from of [target.old, target.carry?.from ?? target.old]) add(snapshotOf(plan, target, from), from);
+  }
+  for (const [copy, of] of copies.values()) await createFrozenCopy(clickhouse, copy, of);
+  await clickhouse.command(`TRUNCATE TABLE ${quoteTable(workTable(plan, 'tail'))}`);
+  await awaitInserts(clickhouse, plan);
+  await Promise.all(Array.from(copies.values(), ([copy, of]) => clickhouse.command(attachAll(copy, of))));
+  return isTailEmpty(clickhouse, plan);
 }
 
 /** Nothing tells on which side of the range a letter's row falls. */
@@ -75,7 +96,7 @@ export async function fillHistory(run: Run, force: boolean): Promise<void> {
   }
   const comparisons: Comparison[] = [];
   for (const target of plan.targets) {
-    if (target.carry) await carryOver(run, target, carrySource(plan, target, target.carry.from), signal);
+    if (target.carry) await carryOver(run, target, snapshotOf(plan, target, target.carry.from), signal);
     const old = await readTable(clickhouse, workTable(plan, 'old', target));
     const build = await readTable(clickhouse, workTable(plan, 'build', target));
     comparisons.push(await compare(clickhouse, nameOf(target.destination), old, build));
@@ -129,21 +150,16 @@ export async function catchUpAndSwitch(run: Run): Promise<void> {
   const [tail, recent] = [workTable(plan, 'tail'), workTable(plan, 'recent')];
   for (let round = 1; run.progress.phase !== 'switched'; round++) {
     await fillFrom(run, 'recent', signal);
-    await atStandstill(run, async (confirm) => {
-      for (let tries = 0; tries < MOST_TRIES; tries++) {
+    await atStandstill(run, (confirm) => untilUndisturbed(plan, async () => {
         // This forgets the tail's tokens, so no block may be open.
         await confirm();
         await clickhouse.command(
           `ALTER TABLE ${quoteTable(tail)} MOVE PARTITION tuple() TO TABLE ${quoteTable(recent)}`,
         );
-        if (round < MOST_ROUNDS && (await rowsLeftIn(run, recent)) > Math.min(ROWS_IN_A_PAUSE, plan.batchRows * 10))
-          return;
+        if (round < MOST_ROUNDS && (await rowsLeftIn(run, recent)) > Math.min(ROWS_IN_A_PAUSE, plan.batchRows * 10)) return true;
         await fillFrom(run, 'recent');
         run.step('caught-up');
-        if (await trySwitch(run, confirm)) return;
-      }
-      throw sourceBusy(plan.source.name);
-    });
+        return trySwitch(run, confirm); }));
   }
   run.step('switched');
 }
@@ -155,7 +171,10 @@ async function trySwitch(run: Run, confirm: () => Promise<void>): Promise<boolea
   if (run.progress.phase === 'filling') await requireAsPlanned(clickhouse, plan);
   await run.save({ phase: 'switching' });
   run.step('switching');
-  await switchOver(clickhouse, plan, confirm).catch(async (error: unknown) => {
+  const statements = await prepareSwitch(clickhouse, plan);
+  await confirm();
+  if (!(await isTailEmpty(clickhouse, plan))) return false;
+  await runInOneRequest(clickhouse, statements).catch(async (error: unknown) => {
     if (error instanceof ServerError) await exchangeBack(clickhouse, plan);
     throw error;
   });

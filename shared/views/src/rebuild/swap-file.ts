@@ -1,7 +1,7 @@
 import { type ClickHouse, ServerError, type TableName, tableNameAt, tokenize, type View } from '@viewgate/clickhouse';
 import { UsageError } from '@viewgate/core';
 import { isSame, nameOf } from './plan.ts';
-import { type Creation, parseCreation } from './statements.ts';
+import { type Creation, parseCreation, requireNoSecret } from './statements.ts';
 
 export interface SwapFile {
   /** As the server would store it, with every table's database. */
@@ -41,6 +41,7 @@ export async function readSwapFile(clickhouse: ClickHouse, script: string, view:
       `SELECT create_table_query AS sql FROM system.tables WHERE database = '' AND name = 'viewgate_swap'`,
     );
     const qualified = parseCreation(stored?.sql ?? '', view.database).select ?? select;
+    requireNoSecret('The new SELECT', qualified);
     requireSameSource(qualified, view);
     const outputs = await session.rows<{ name: string }>(`DESCRIBE (${qualified})`);
     return { ...target, select: qualified, outputs: outputs.map(({ name }) => name) };

@@ -21,11 +21,8 @@ export async function requireAsPlanned(clickhouse: ClickHouse, plan: Plan): Prom
   throw refusal(`${plan.view.name}, or a view or table below it, was changed during the rebuild.`, 'Start again.');
 }
 
-/**
- * Puts copies of the built tables, and the new view, in place. It is one request, which the server finishes even if this
- * process dies, and it may be done again over whatever an earlier attempt left.
- */
-export async function switchOver(clickhouse: ClickHouse, plan: Plan, confirm: () => Promise<void>): Promise<void> {
+/** The statements that put copies of the built tables, and the new view, in place of whatever is there now. */
+export async function prepareSwitch(clickhouse: ClickHouse, plan: Plan): Promise<string[]> {
   const [before, after]: [string[], string[]] = [[], []];
   await retireOldTables(clickhouse, plan);
   for (const target of plan.targets) {
@@ -48,10 +45,13 @@ export async function switchOver(clickhouse: ClickHouse, plan: Plan, confirm: ()
     const isTaken = await uuidOf(clickhouse, nameOf(destination));
     before.push(isTaken ? exchange(plan, target) : `RENAME TABLE ${quoteTable(next)} TO ${quoteTable(destination)}`);
   }
-  const statements = [...before, ...(await viewStatements(clickhouse, plan)), ...after];
+  return [...before, ...(await viewStatements(clickhouse, plan)), ...after];
+}
+
+/** The server finishes them, in order since it has one thread, even if this process dies. */
+export async function runInOneRequest(clickhouse: ClickHouse, statements: readonly string[]): Promise<void> {
   if (statements.length === 0) return;
-  await confirm();
-  // With one thread the server takes them in order.
+
   await clickhouse.with({ max_threads: 1, max_table_size_to_drop: 0 }).command(statements.join(' PARALLEL WITH '));
 }
 

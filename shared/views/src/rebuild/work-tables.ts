@@ -42,11 +42,10 @@ export function attachAll(into: TableName, from: TableName): string {
   return `ALTER TABLE ${quoteTable(into)} ATTACH PARTITION ALL FROM ${quoteTable(from)}`;
 }
 
-export async function snapshot(clickhouse: ClickHouse, copy: TableName, table: TableName): Promise<void> {
+export async function createFrozenCopy(clickhouse: ClickHouse, copy: TableName, table: TableName): Promise<void> {
   await dropTable(clickhouse, copy);
   await clickhouse.command(`CREATE TABLE ${quoteTable(copy)} AS ${quoteTable(table)}`);
   await clickhouse.command(`ALTER TABLE ${quoteTable(copy)} MODIFY SETTING ${FROZEN}`);
-  await clickhouse.command(attachAll(copy, table));
 }
 
 /** Makes every table that the cut does not, and tries the views on them. */

@@ -82,7 +82,7 @@ async function preview({ json }: RebuildOptions, context: RebuildContext, reques
   );
 }
 
-async function apply({ json }: RebuildOptions, context: RebuildContext, request: Request): Promise<void> {
+async function apply({ json, config }: RebuildOptions, context: RebuildContext, request: Request): Promise<void> {
   const format = '{bar} {value} of {total} rows, {eta_formatted} left';
   const bar = new SingleBar({ format, clearOnComplete: true, gracefulExit: false }, Presets.shades_classic);
   let lineAt = Date.now();
@@ -98,5 +98,5 @@ async function apply({ json }: RebuildOptions, context: RebuildContext, request:
   };
   const outcome = await rebuild({ ...context, onProgress, signal: stopSignal() }, request).finally(() => bar.stop());
   if (json) await printJson({ applied: true, ...outcome });
-  else print(...describeOutcome(outcome, request));
+  else print(...describeOutcome(outcome, request, config));
 }
