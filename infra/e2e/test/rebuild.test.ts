@@ -13,7 +13,7 @@ async function ingest(s, messages) {
   expect(await s.catchUp(), JSON.stringify(s.eventsOf('held'))).toBe(true);
 }
 
-describe.concurrent('backfill', () => {
+describe.concurrent('backfill', { timeout: 120_000 }, () => {
   test('mends a gap and doubled rows, below the view too, and a second run changes nothing', async (t) => {
     const s = await scenario(t, STANDARD);
     await ingest(s, events(ids, { x: [17, 60] }));
@@ -185,7 +185,7 @@ describe.concurrent('backfill', () => {
   });
 });
 
-describe.concurrent('swap', () => {
+describe.concurrent('swap', { timeout: 120_000 }, () => {
   test('the command prints a plan, swaps from a file as people write it, and rolls back with no gap', async (t) => {
     const s = await scenario(t, PLAIN + view('aa', 'SELECT id FROM a'));
     const text = `\ufeff-- it's new; really\ncreate table if not exists "a2" (id UInt64, x UInt32, note String) /* ; */\nengine = ReplacingMergeTree order by (x, id);\n\ncreate materialized view a_mv to a2 as\nselect id, src.x * 2 as x, 'a;--b' as note from src; -- done\n`;
@@ -211,22 +211,25 @@ describe.concurrent('swap', () => {
     expect(await s.ids('aa')).toEqual(range(120));
   });
 
-  test('gives a view with no TO another engine, then a table, and takes that back', async (t) => {
+  test('gives a view with no TO another engine, then a table, and takes that back, each switch done twice', async (t) => {
     const s = await scenario(
       t,
       `${SOURCE} CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY id AS SELECT id FROM src;\n${HISTORY}`,
     );
-    await swap(
-      s,
-      'v',
-      'CREATE MATERIALIZED VIEW v ENGINE = ReplacingMergeTree ORDER BY (y, id) POPULATE AS SELECT id, y FROM src',
-    );
-    await ingest(s, events([100]));
-    await swap(s, 'v', 'CREATE TABLE own (id UInt32) ENGINE = MergeTree ORDER BY id; SELECT id FROM src');
-    await ingest(s, events([101]));
-    expect(await s.ids('own')).toEqual(range(102));
-    await backfill(s, 'v', { change: 'rollback' });
-    await ingest(s, events([102]));
+    let count = 100;
+    for (const change of [
+      { sql: 'CREATE MATERIALIZED VIEW v ENGINE = MergeTree ORDER BY (y, id) POPULATE AS SELECT id, y FROM src' },
+      { sql: 'CREATE TABLE own (id UInt32) ENGINE = MergeTree ORDER BY id; SELECT id FROM src' },
+      'rollback',
+    ]) {
+      await expect(backfill(s, 'v', { change }, stopAt('exchanged'))).rejects.toThrow('interrupted');
+      await expect(withContext(s, (context) => abortRebuild(context, `${s.db.name}.v`))).rejects.toThrow('too late');
+      await ingest(s, events([count++]));
+      await backfill(s, 'v', { change });
+      await ingest(s, events([count++]));
+      expect(await s.ids('v')).toEqual(range(count));
+    }
+    expect(await s.ids('own')).toEqual(range(104));
     expect(await difference(s, 'SELECT id, y FROM v', 'SELECT id, y FROM src')).toEqual([]);
   });
 

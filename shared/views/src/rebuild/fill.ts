@@ -28,7 +28,7 @@ export async function fillFrom(run: Run, role: 'history' | 'recent', signal?: Ab
   const { plan } = run;
   const { clickhouse } = run.context;
   const { since, timeColumn } = plan;
- if ((await rowsLeftIn(run, workTable(plan, role))) === 0) return;
+  if ((await rowsLeftIn(run, workTable(plan, role))) === 0) return;
   const filter = role === 'history' && timeColumn && typeof since === 'number' ? isSince(timeColumn, since) : '1';
   const [table, graph] = await Promise.all([
     readTable(clickhouse, workTable(plan, role)),

@@ -150,16 +150,20 @@ export async function catchUpAndSwitch(run: Run): Promise<void> {
   const [tail, recent] = [workTable(plan, 'tail'), workTable(plan, 'recent')];
   for (let round = 1; run.progress.phase !== 'switched'; round++) {
     await fillFrom(run, 'recent', signal);
-    await atStandstill(run, (confirm) => untilUndisturbed(plan, async () => {
+    await atStandstill(run, (confirm) =>
+      untilUndisturbed(plan, async () => {
         // This forgets the tail's tokens, so no block may be open.
         await confirm();
         await clickhouse.command(
           `ALTER TABLE ${quoteTable(tail)} MOVE PARTITION tuple() TO TABLE ${quoteTable(recent)}`,
         );
-        if (round < MOST_ROUNDS && (await rowsLeftIn(run, recent)) > Math.min(ROWS_IN_A_PAUSE, plan.batchRows * 10)) return true;
+        if (round < MOST_ROUNDS && (await rowsLeftIn(run, recent)) > Math.min(ROWS_IN_A_PAUSE, plan.batchRows * 10))
+          return true;
         await fillFrom(run, 'recent');
         run.step('caught-up');
-        return trySwitch(run, confirm); }));
+        return trySwitch(run, confirm);
+      }),
+    );
   }
   run.step('switched');
 }

@@ -8,7 +8,11 @@ export function rollbackLine(view: string, config: string, ...options: string[])
   return `To roll back: ${quoted.join(' ')}`;
 }
 
-export function describeOutcome({ view, rows, letters, superseded, comparisons, kept, canRollBack }: Outcome, { since }: Request, config: string): string[] {
+export function describeOutcome(
+  { view, rows, letters, superseded, comparisons, kept, canRollBack }: Outcome,
+  { since }: Request,
+  config: string,
+): string[] {
   const range = since ? ['--since', since.time === 'now' ? 'now' : new Date(since.time).toISOString()] : [];
   return [
     `Rebuilt ${view} from ${counted(rows, 'row')}.`,
