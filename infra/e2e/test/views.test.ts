@@ -184,6 +184,41 @@ describe('dead_letter', () => {
     );
   });
 
+  test.for([
+    [
+      'an aggregate in its partition key',
+      'PARTITION BY intDiv(id, 10)',
+      '',
+      [
+        [0, 3],
+        [1, 2],
+      ],
+    ],
+    ['a HAVING', '', 'HAVING v < 2', []],
+  ])(
+    'a healthy view with %s counts nothing twice when another view is sent fewer rows',
+    async ([, key, having, groups], t) => {
+      const sql = `${STANDARD}CREATE MATERIALIZED VIEW visits ENGINE = MergeTree ${key} ORDER BY id AS
+      SELECT min(src.id) AS id, y, count() AS v FROM src GROUP BY y ${having}`;
+      const s = await deliver(
+        t,
+        sql,
+        [
+          [0, 1],
+          [1, 2],
+          [2, 1],
+          [3, 1],
+          [15, 2],
+        ].map(([id, y]) => ({ id, y, x: id === 1 ? 0 : 1 })),
+      );
+      expect((await s.db.rows('SELECT id, v FROM visits ORDER BY id')).map(Object.values)).toEqual(groups);
+      expect(await letterList(s)).toEqual(['a_mv 1', 'a_mv 15']);
+      await s.sql(MEND_A);
+      await s.replay();
+      expect(await contents(s)).toEqual(expected([0, 1, 2, 3, 15]));
+    },
+  );
+
   test('only the failing items of a message are lettered, in one letter, and replayed', async (t) => {
     const s = await deliver(t, STANDARD, [events(range(6), { x: [1, 4] })]);
     expect(await contents(s)).toEqual(expected(range(6), { x: [1, 4] }));

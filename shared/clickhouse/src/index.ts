@@ -7,5 +7,6 @@ export * from './hidden-errors.ts';
 export * from './parts.ts';
 export * from './read-graph.ts';
 export * from './sql.ts';
+export * from './subsets.ts';
 export { columnsBehind, isClockColumn, shapeOf } from './table-shape.ts';
 export * from './view-runner.ts';

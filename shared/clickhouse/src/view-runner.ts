@@ -59,6 +59,13 @@ export class ViewRunner {
     return dataErrorOf(this.run(input, path));
   }
 
+  /** The partitions of the rows that the last probe, which must have passed along this path, left in its target. */
+  async partitionsAt(path: ViewPath): Promise<string[]> {
+    const key = `toString(tuple(0, ${this.tableAt(path).partitionKey || 0}))`;
+    const query = `SELECT DISTINCT ${key} AS viewgate_partition FROM ${await this.copyAt(path)}`;
+    return (await this.session.rows<{ viewgate_partition: string }>(query)).map((row) => row.viewgate_partition);
+  }
+
   /** The rows as the root table would hold them, each value as text. */
   async preview(input: EncodedRows): Promise<Record<string, string | null>[]> {
     await this.run(input, []);

@@ -64,6 +64,12 @@ export class Inlet {
     return Promise.all(probes);
   }
 
+  /** Where in its target the path's last view would write these rows; undefined if the path throws on them. */
+  async partitionsOf(rows: RowList, path: ViewPath): Promise<string[] | undefined> {
+    if (rows.length === 0) return [];
+    return (await this.probe(rows, path)) ? undefined : this.runner.partitionsAt(path);
+  }
+
   /** The topmost paths that throw on these rows. The views below them never get to run. */
   async failingPaths(rows: RowList, below: ViewPath = this.options.entry): Promise<ViewPath[]> {
     const failing: ViewPath[] = [];

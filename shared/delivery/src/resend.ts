@@ -2,8 +2,10 @@ import { findPath, namesOf, type ServerError, startsWith, type ViewPath } from '
 import { Fault, type LetterError, type RowList } from '@viewgate/core';
 import { doubtfulResend } from './fingerprint.ts';
 import { failuresAt } from './isolate/diagnose.ts';
+import type { Failures } from './isolate/find-bad-rows.ts';
 import { facts, knows, note } from './journal.ts';
 import { keepRows, sameRows } from './row-lists.ts';
+import { rowsThatWouldSpill } from './spills.ts';
 import type { TableDelivery } from './table-delivery.ts';
 
 /** How often the server may do other than the probes foretold before the attempt is given up. */
@@ -27,6 +29,16 @@ export async function resendToFailingViews(delivery: TableDelivery): Promise<voi
     const [next] = waiting;
     if (!next) return;
 
+    const spilling = await rowsThatWouldSpill(
+      delivery,
+      next.rows,
+      waiting.map(({ path }) => path),
+    );
+    if (spilling.size > 0) {
+      await letterMore(delivery, next.path, spilling);
+      continue;
+    }
+
     // The usual case: one send leaves out every bad row, and its success is all the proof that is needed.
     const isOnlySend =
       waiting.length === omissions.viewPaths.length && waiting.every(({ rows }) => sameRows(rows, next.rows));
@@ -48,7 +60,7 @@ export async function resendToFailingViews(delivery: TableDelivery): Promise<voi
     if (newlyFailing) {
       const more = await failuresAt(delivery, next.rows, newlyFailing);
       if (more.size === 0) surprises++;
-      await omissions.setView(namesOf(newlyFailing), new Map([...omissions.ofView(namesOf(newlyFailing)), ...more]));
+      await letterMore(delivery, newlyFailing, more);
       continue;
     }
 
@@ -60,6 +72,10 @@ export async function resendToFailingViews(delivery: TableDelivery): Promise<voi
     else surprises++;
   }
   throw unreproducible(delivery, lastError);
+}
+
+function letterMore({ omissions }: TableDelivery, path: ViewPath, more: Failures): Promise<void> {
+  return omissions.setView(namesOf(path), new Map([...omissions.ofView(namesOf(path)), ...more]));
 }
 
 async function waitingViews(delivery: TableDelivery): Promise<Waiting[]> {

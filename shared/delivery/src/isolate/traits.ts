@@ -29,6 +29,13 @@ export class TraitIndex {
     return [...features.map((feature) => [feature]), []];
   }
 
+  /** Those of `among` whose value in the column one of `examples` has. */
+  sharingValue(column: string, examples: RowList, among: RowList): RowList {
+    const values = new Set(this.rows.likeness(examples, column, 'value'));
+    const hashes = this.rows.likeness(among, column, 'value');
+    return among.filter((_, at) => hashes !== undefined && values.has(hashes[at]!));
+  }
+
   having(trait: Trait, among: RowList): RowList {
     return trait.reduce((rows, { column, kind, hash }) => {
       const key = `${kind} ${column}`;
