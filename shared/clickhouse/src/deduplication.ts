@@ -1,6 +1,6 @@
 import { type Graph, isBefore26_12, type Server, type Table, type View } from './graph.ts';
-import { isName, isSyntax, quoteTable, splitList, tokenize } from './sql.ts';
-import { columnsBehind, isClockColumn } from './table-shape.ts';
+import { isSyntax, namesIn, quoteTable, tokenize } from './sql.ts';
+import { feedersOf, isUnstableColumn } from './stability.ts';
 
 /** What `prepare` sets, which is the default of Replicated tables. */
 const PREPARED_WINDOW = 10_000;
@@ -56,45 +56,13 @@ function windowObstacle(table: Table, server: Server): Obstacle | undefined {
   return { rule: 'no-dedup-window', table, message, fix, isStatement: true };
 }
 
-const UNSTABLE_FUNCTION = /^(now|now64|nowInBlock\w*|today|yesterday|current_\w+|UTC_?timestamp|rand\w*|generate\w+)$/i;
-
-function isUnstable(expression: string): boolean {
-  const tokens = tokenize(expression);
-  return tokens.some(
-    (token, at) => token.kind === 'word' && UNSTABLE_FUNCTION.test(token.text) && isSyntax(tokens[at + 1], '('),
-  );
-}
-
-/** The expressions that a SELECT names with AS. */
-function aliasesOf(select: string): Map<string, string> {
-  const tokens = tokenize(select);
-  const clauses = tokens.map((token) =>
-    isSyntax(token, 'SELECT', 'WITH', 'FROM') ? { ...token, kind: 'symbol' as const, text: ',' } : token,
-  );
-  const aliases = new Map<string, string>();
-  for (const item of splitList(clauses)) {
-    const [as, alias] = item.slice(-2);
-    if (isSyntax(as, 'AS') && isName(alias)) aliases.set(alias.text, select.slice(item[0]?.start, as?.start));
-  }
-  return aliases;
-}
-
 /** Tokens are kept for each partition, so a row that may land in another partition next time defeats them. */
 function partitionObstacle(table: Table, graph: Graph): Obstacle | undefined {
-  const feeders = table === graph.root ? [undefined] : graph.views.filter((view) => view.target === table);
-  for (const view of feeders) {
-    const aliases = aliasesOf(view?.select ?? '');
-    const column = columnsBehind(table, table.partitionKey).find((candidate) => {
-      if (!view) return isUnstable(candidate.defaultExpression) && !isClockColumn(candidate);
-      const given = aliases.get(candidate.name);
-      if (given !== undefined)
-        return isUnstable(given) || tokenize(given).some(({ text }) => isUnstable(aliases.get(text) ?? ''));
-      const mayPassThrough = tokenize(view.select).some(({ text }) => text === candidate.name || text === '*');
-      return !mayPassThrough && isUnstable(candidate.defaultExpression);
-    });
+  for (const view of feedersOf(graph, table)) {
+    const column = [...namesIn(table.partitionKey)].find((name) => isUnstableColumn(graph, table, name, view));
     if (!column) continue;
-    const message = `${table.name} is partitioned by ${column.name}, which ${view?.name ?? 'its default'} takes from the clock or from chance: a block sent again could land in another partition and count twice.`;
-    const fix = `Derive ${column.name} from the row, for example from a column of ${graph.root.name} with DEFAULT now(), which viewgate fills.`;
+    const message = `${table.name} is partitioned by ${column}, which ${view?.name ?? 'its default'} takes from the clock or from chance: a block sent again could land in another partition and count twice.`;
+    const fix = `Derive ${column} from the row, for example from a column of ${graph.root.name} with DEFAULT now(), which viewgate fills.`;
     return { rule: 'unstable-partition', table, view, message, fix, isStatement: false };
   }
   return undefined;

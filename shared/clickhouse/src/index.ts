@@ -7,6 +7,7 @@ export * from './hidden-errors.ts';
 export * from './parts.ts';
 export * from './read-graph.ts';
 export * from './sql.ts';
+export { UNSTABLE_FUNCTION } from './stability.ts';
 export * from './subsets.ts';
 export { columnsBehind, isClockColumn, shapeOf } from './table-shape.ts';
 export * from './view-runner.ts';

@@ -1,4 +1,12 @@
-import { columnsBehind, isBefore26_12, obstaclesOf, quoteTable, type Table, windowOf } from '@viewgate/clickhouse';
+import {
+  columnsBehind,
+  isBefore26_12,
+  obstaclesOf,
+  quoteTable,
+  type Table,
+  UNSTABLE_FUNCTION,
+  windowOf,
+} from '@viewgate/clickhouse';
 import type { Finding } from '@viewgate/core';
 import { type Expression, isAggregate, partsOf, sqlOf } from '../../syntax/index.ts';
 import { familyOf, replicationOf, settingOf } from '../engines.ts';
@@ -10,8 +18,6 @@ const LEAST_PARTS = 100;
 /** A restart or a rebalance must fit in. */
 const LEAST_SECONDS = 600;
 const FSYNC_SETTINGS = ['fsync_after_insert', 'fsync_part_directory'];
-const UNSTABLE =
-  /^(now|now64|nowInBlock\w*|today|yesterday|curdate|current_?(date|timestamp)|local(time|timestamp)|UTC_?timestamp|rand\w*|generate\w+|uptime|(initial)?queryStartTime|(initial)?queryID|hostName|blockNumber|blockSize|rowNumberIn\w+)$/i;
 
 /** All that could let a block count twice when it is sent again, or lose it after it was acknowledged. */
 export function deduplicationRule(subject: Subject): Finding[] {
@@ -42,7 +48,7 @@ function unstablePartition({ view, source, feeds }: Hop): Finding[] {
     .filter(({ name }) => behind.includes(name))
     .flatMap(({ name, origins }) => {
       const parts = partsOf(origins);
-      const chance = parts.find((part) => part.kind === 'call' && UNSTABLE.test(part.name));
+      const chance = parts.find((part) => part.kind === 'call' && UNSTABLE_FUNCTION.test(part.name));
       const cause = chance ?? parts.find(mayChange);
       if (!cause) return [];
       const when = isAggregate(cause) ? 'without its failing rows' : 'later';
