@@ -130,6 +130,15 @@ describe.concurrent.for(['26.12', '26.3'])('on ClickHouse %s', (version) => {
     },
   );
 
+  test.sequential('columns that default to the clock are filled', async (t) => {
+    const sql =
+      'CREATE TABLE src (id UInt32, a DateTime DEFAULT now(), b DateTime MATERIALIZED now()) ENGINE = MergeTree ORDER BY id';
+    const s = await Scenario.create(t, { sql, clickhouse: server.url });
+    await s.send([{ id: 1 }]);
+    expect(await s.catchUp()).toBe(true);
+    expect(await s.column('SELECT least(a, b) > now() - 600 FROM src')).toEqual([1]);
+  });
+
   test.sequential.for([false, true])(
     'parallel_view_processing: %s decides whether views overlap',
     async (isParallel, t) => {

@@ -1,6 +1,9 @@
 import type { ColumnSpec } from '@viewgate/core';
 import type { TableName } from './sql.ts';
 
+/** Starts the name of each table and view that a backfill or a swap makes for its own use. */
+export const WORK_PREFIX = '_viewgate_';
+
 interface Definition extends TableName {
   /** `db.name`. */
   readonly name: string;

@@ -1,6 +1,6 @@
 import { type ColumnSpec, Fault, PINNED_SETTINGS } from '@viewgate/core';
 import type { ClickHouse } from './connection.ts';
-import type { Graph, Server, Table, View } from './graph.ts';
+import { type Graph, type Server, type Table, type View, WORK_PREFIX } from './graph.ts';
 import { isSyntax, quoteString, type TableName, tableNameAt, tokenize } from './sql.ts';
 
 interface Entry extends TableName {
@@ -24,7 +24,10 @@ const nameOf = ({ database, table }: TableName): string => `${database}.${table}
 export class GraphReader {
   private last?: { readonly catalog: Catalog; readonly text: string; readonly graph: Graph };
 
-  constructor(private readonly root: string) {}
+  constructor(
+    private readonly root: string,
+    private readonly follows: (view: TableName) => boolean = () => true,
+  ) {}
 
   /** Returns the same object for as long as the graph and the server stay the same. */
   async read(clickhouse: ClickHouse): Promise<Graph> {
@@ -33,7 +36,7 @@ export class GraphReader {
     // The start time is a difference of two clocks that tick apart.
     if (text === this.last?.text && Math.abs(startedAt - this.last.graph.server.startedAt) <= 2) return this.last.graph;
     const [server, columns] = await Promise.all([readServer(clickhouse), readColumns(clickhouse, catalog)]);
-    const graph = linkGraph(this.root, catalog, columns, server);
+    const graph = linkGraph(this.root, catalog, columns, server, this.follows);
     this.last = { catalog, text, graph };
     return graph;
   }
@@ -41,6 +44,11 @@ export class GraphReader {
 
 export function readGraph(clickhouse: ClickHouse, table: string): Promise<Graph> {
   return new GraphReader(table).read(clickhouse);
+}
+
+/** Without the views of a backfill or a swap that is under way, which are not the user's to judge. */
+export function readLastingGraph(clickhouse: ClickHouse, table: string): Promise<Graph> {
+  return new GraphReader(table, (view) => !view.table.startsWith(WORK_PREFIX)).read(clickhouse);
 }
 
 /** Either part of `db.name` may hold dots, so every cut is offered; the server filters quickly only on plain columns. */
@@ -111,7 +119,13 @@ async function readServer(clickhouse: ClickHouse): Promise<Server> {
   return server as Server;
 }
 
-function linkGraph(rootName: string, catalog: Catalog, columns: Map<string, ColumnSpec[]>, server: Server): Graph {
+function linkGraph(
+  rootName: string,
+  catalog: Catalog,
+  columns: Map<string, ColumnSpec[]>,
+  server: Server,
+  follows: (view: TableName) => boolean,
+): Graph {
   const tables = new Map<string, Table>();
   const views = new Map<string, View>();
 
@@ -138,7 +152,7 @@ function linkGraph(rootName: string, catalog: Catalog, columns: Map<string, Colu
         throw new Fault('setup', 'view-cycle', `${name} feeds itself.`, 'Drop a view of the cycle.');
       const entry = entryOf(name, `a view on ${nameOf(source)}`);
       const targetName = targetOf(entry);
-      if (targetName === undefined) return [];
+      if (targetName === undefined || !follows(entry)) return [];
       const known = views.get(name);
       if (known) return known;
       const target = entryOf(targetName, `the target of the view ${name}`);

@@ -1,6 +1,6 @@
 import type { Graph, Table, View } from './graph.ts';
 import { isName, isSyntax, type Token, tokenize } from './sql.ts';
-import { isClockColumn } from './table-shape.ts';
+import { isFilledFromClock } from './table-shape.ts';
 
 /** Functions that give another value when the same row is sent again. */
 export const UNSTABLE_FUNCTION =
@@ -44,7 +44,7 @@ export function isUnstableColumn(graph: Graph, table: Table, name: string, feede
   const isPassedOn = source?.columns.some((candidate) => candidate.name === name) && tokens.some(isStar);
 
   if (!source || !(isPassedOn || tokens.some((token) => isName(token) && token.text === name))) {
-    if (!feeder && isClockColumn(column)) return false;
+    if (!feeder && isFilledFromClock(column, graph.server)) return false;
     return varies(tokenize(column.defaultExpression), (other) => isUnstableColumn(graph, table, other, feeder));
   }
   const isUnstableName = (other: string, within: readonly string[]): boolean => {

@@ -1,5 +1,5 @@
 import type { ColumnSpec, TableShape } from '@viewgate/core';
-import type { Graph, Table } from './graph.ts';
+import { type Graph, isBefore26_12, type Server, type Table } from './graph.ts';
 import { isSyntax, namesIn, tokenize } from './sql.ts';
 
 const CLOCK_EXPRESSION =
@@ -12,8 +12,13 @@ export function shapeOf({ root, server }: Graph): TableShape {
     serverTimezone: server.timezone,
     wideDates: server.wideDates,
     retentionColumns: columnsBehind(root, `${root.partitionKey} ${timeToLiveOf(root)}`).map(({ name }) => name),
-    clockColumns: root.columns.filter(isClockColumn).map(({ name }) => name),
+    clockColumns: root.columns.filter((column) => isFilledFromClock(column, server)).map(({ name }) => name),
   };
+}
+
+/** 26.3 does not take a MATERIALIZED column in an insert that also asks for defaults, so there the server fills it. */
+export function isFilledFromClock(column: ColumnSpec, server: Server): boolean {
+  return isClockColumn(column) && (column.defaultKind === 'DEFAULT' || !isBefore26_12(server));
 }
 
 export function isClockColumn({ type, defaultKind, defaultExpression }: ColumnSpec): boolean {

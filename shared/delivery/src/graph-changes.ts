@@ -1,4 +1,4 @@
-import type { Graph } from '@viewgate/clickhouse';
+import { type Graph, WORK_PREFIX } from '@viewgate/clickhouse';
 import type { StreamEvent } from '@viewgate/core';
 
 const iso = (ms: number): string => new Date(ms).toISOString();
@@ -19,7 +19,7 @@ export class GraphChanges {
 
     const events: StreamEvent[] = [];
     const tell = (view: string | undefined, message: string): void => {
-      events.push({ event: 'graph-changed', table, view, message });
+      if (!view?.includes(`.${WORK_PREFIX}`)) events.push({ event: 'graph-changed', table, view, message });
     };
     if (JSON.stringify(last.graph.root.columns) !== JSON.stringify(graph.root.columns)) {
       tell(undefined, `The columns of ${table} changed.`);

@@ -3,9 +3,9 @@ import { parseConfig, type StreamEvent } from '@viewgate/core';
 import { eventually, freshDatabase } from '@viewgate/stack/testing';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { splitStatements } from '../src/check/files/split.ts';
 import { checkFiles, checkTables, drawMermaid, drawTree } from '../src/check/index.ts';
 import { CheckWatcher } from '../src/check/watch.ts';
+import { splitStatements } from '../src/syntax/split.ts';
 import { clickhouse, WINDOW } from './check-harness.ts';
 
 const check = (database: string, ...texts: string[]) =>

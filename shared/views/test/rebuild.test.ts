@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { batchesOf, START } from '../src/rebuild/batches.ts';
 import { lostHistory } from '../src/rebuild/history.ts';
 import { parseCreation } from '../src/rebuild/statements.ts';
-import { splitStatements } from '../src/rebuild/swap-file.ts';
+import { splitStatements } from '../src/syntax/split.ts';
 
 const seeded = { seed: 7, numRuns: 300 };
 const awkward = fc
@@ -18,7 +18,8 @@ test('statements are cut only at semicolons outside quotes and comments', () => 
   const comment = fc.constantFrom('', "-- it's; so\n", '/* `;\n */', '# a; "\n');
   fc.assert(
     fc.property(fc.array(fc.tuple(comment, statement, comment)), (parts) => {
-      expect(splitStatements(parts.map((part) => part.join(' ')).join(';'))).toEqual(parts.map(([, text]) => text));
+      const statements = splitStatements({ path: '', text: parts.map((part) => part.join(' ')).join(';') });
+      expect(statements.map(({ text }) => text)).toEqual(parts.map(([, text]) => text));
     }),
     seeded,
   );

@@ -5,7 +5,7 @@ import {
   isClockColumn,
   isSyntax,
   quoteName,
-  readGraph,
+  readLastingGraph,
   type Table,
   tableNameAt,
   tokenize,
@@ -48,7 +48,7 @@ export class Survey {
   static async take(context: AuditedStream, others: readonly AuditedStream[], clickhouse: ClickHouse): Promise<Survey> {
     const read = async (each: AuditedStream): Promise<StreamGraphs> => ({
       context: each,
-      graphs: await Promise.all(tablesOf(each.stream).map((table) => readGraph(clickhouse, table))),
+      graphs: await Promise.all(tablesOf(each.stream).map((table) => readLastingGraph(clickhouse, table))),
     });
     const own = await read(context);
     const tables = own.graphs.flatMap((graph) => graph.tables);

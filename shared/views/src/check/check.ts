@@ -1,4 +1,4 @@
-import { type ClickHouse, type Graph, readGraph, ServerError } from '@viewgate/clickhouse';
+import { type ClickHouse, type Graph, readLastingGraph, ServerError } from '@viewgate/clickhouse';
 import { Fault, type Finding, type StreamConfig } from '@viewgate/core';
 import { advice, inOrder } from './finding.ts';
 import { aggregatingRule } from './rules/aggregating.ts';
@@ -59,7 +59,7 @@ export async function checkTables(
   const findings: Finding[] = [];
   for (const { table, stream } of entries) {
     try {
-      const graph = await readGraph(clickhouse, table);
+      const graph = await readLastingGraph(clickhouse, table);
       declare?.(graph);
       graphs.push({ graph, stream });
       findings.push(...(await checkGraph(clickhouse, { graph, stream, isDraft: declare !== undefined })));

@@ -1,4 +1,4 @@
-import { type ClickHouse, quoteString, readGraph } from '@viewgate/clickhouse';
+import { type ClickHouse, quoteString, readLastingGraph } from '@viewgate/clickhouse';
 import { Fault } from '@viewgate/core';
 
 /** The tables that views read and no view writes, in the given databases or in all but the server's own. */
@@ -11,7 +11,7 @@ export async function findRoots(clickhouse: ClickHouse, databases?: readonly str
   const roots = new Set(sources.map(({ source }) => source));
   // A Set's iterator skips what is deleted on the way.
   for (const root of roots) {
-    const graph = await readGraph(clickhouse, root).catch((error: unknown) => {
+    const graph = await readLastingGraph(clickhouse, root).catch((error: unknown) => {
       // A broken graph stays a root, and the check says what is wrong with it.
       if (!(error instanceof Fault) || error.kind === 'passing') throw error;
     });

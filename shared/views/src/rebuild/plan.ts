@@ -1,4 +1,5 @@
 import type { Table, TableName, View } from '@viewgate/clickhouse';
+import { WORK_PREFIX } from '@viewgate/clickhouse';
 
 /** What the user asked for. */
 export interface Request {
@@ -58,7 +59,7 @@ export function viewsFrom(view: View): View[] {
   return [...new Map([view, ...view.children.flatMap(viewsFrom)].map((each) => [each.name, each])).values()];
 }
 
-export const workPrefix = ({ id }: Plan): string => `_viewgate_${id.slice(0, 8)}_`;
+export const workPrefix = ({ id }: Plan): string => `${WORK_PREFIX}${id.slice(0, 8)}_`;
 
 /**
  * The rebuild's own tables, beside the view:

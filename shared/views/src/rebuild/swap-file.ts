@@ -1,5 +1,6 @@
 import { type ClickHouse, ServerError, type TableName, tableNameAt, tokenize, type View } from '@viewgate/clickhouse';
 import { UsageError } from '@viewgate/core';
+import { splitStatements } from '../syntax/split.ts';
 import { isSame, nameOf } from './plan.ts';
 import { type Creation, parseCreation, requireNoSecret } from './statements.ts';
 
@@ -12,29 +13,12 @@ export interface SwapFile {
   readonly definition?: string;
 }
 
-const PIECE =
-  /(?<comment>(?:--|#[ !]|\/\/)[^\n]*|\/\*.*?\*\/)|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`|(?<tag>\$\w*\$).*?\k<tag>|;/gs;
-
-/** Cuts at the semicolons outside quotes, and drops comments. */
-export function splitStatements(script: string): string[] {
-  const statements = [''];
-  let copied = 0;
-  for (const { 0: piece, index, groups } of script.matchAll(PIECE)) {
-    if (piece !== ';' && !groups?.comment) continue;
-    statements[statements.length - 1] += `${script.slice(copied, index)} `;
-    if (piece === ';') statements.push('');
-    copied = index + piece.length;
-  }
-  statements[statements.length - 1] += script.slice(copied);
-  return statements.map((statement) => statement.trim()).filter((statement) => statement !== '');
-}
-
 /** The server does the parsing. Names with no database are in the view's. */
 export async function readSwapFile(clickhouse: ClickHouse, script: string, view: View): Promise<SwapFile> {
   const session = clickhouse.session().with({ database: view.database });
   try {
     const statements: string[] = [];
-    for (const text of splitStatements(script)) statements.push(await format(session, text));
+    for (const { text } of splitStatements({ path: '', text: script })) statements.push(await format(session, text));
     const { select, ...target } = interpret(statements, view);
     await session.command(`CREATE TEMPORARY VIEW viewgate_swap AS ${select}`);
     const [stored] = await session.rows<{ sql: string }>(

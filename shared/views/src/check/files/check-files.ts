@@ -1,11 +1,11 @@
 import type { ClickHouse, Graph } from '@viewgate/clickhouse';
 import { type Finding, type StreamConfig, tablesOf } from '@viewgate/core';
+import type { SqlFile } from '../../syntax/split.ts';
 import { type Checked, checkTables } from '../check.ts';
 import { inOrder } from '../finding.ts';
 import { findRoots } from '../roots.ts';
 import { Loader } from './load.ts';
 import { Scratch } from './scratch.ts';
-import type { SqlFile } from './split.ts';
 
 interface Options {
   /** For names that are written without one. */

@@ -10,11 +10,11 @@ import {
   tokenize,
 } from '@viewgate/clickhouse';
 import type { Finding } from '@viewgate/core';
+import { type Place, type SqlFile, type Statement, splitStatements } from '../../syntax/split.ts';
 import { advice, listed } from '../finding.ts';
 import { outsideCallIn, relocateReads } from './confine.ts';
 import { type Ddl, type Relocate, readDdl } from './ddl.ts';
 import type { Scratch } from './scratch.ts';
-import { type Place, type SqlFile, type Statement, splitStatements } from './split.ts';
 
 interface Step extends Ddl, Place {
   readonly settings: Settings;
