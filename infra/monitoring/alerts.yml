@@ -71,6 +71,13 @@ groups:
           summary: "Inserts into {{ $labels.table }} take more than ten seconds."
           description: "The panel of time in each view shows which one is slow."
 
+      - alert: ViewgateCheckError
+        expr: max by (stream, rule, object) (viewgate_check_findings{severity="error"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.object }} breaks the rule {{ $labels.rule }}."
+          description: "`viewgate check` gives the reason and the fix."
+
       - alert: ViewgateAuditFinding
         expr: min by (stream, view) (viewgate_audit_ok) == 0
         labels: { severity: critical }

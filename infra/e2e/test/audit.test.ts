@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 import { deliver, delivered, expectAudit, hop, hopsOf, nextSecond, now, verdictsOf } from './audits.ts';
 import { events, MEND_A, range, SOURCE, STANDARD, view } from './graphs.ts';
+import { backfill, stopAt } from './rebuilds.ts';
 
 const COLUMNS = 'id UInt32, ts DateTime, k UInt8, v UInt32';
 const PLAIN = 'MergeTree ORDER BY (ts, id)';
@@ -51,7 +52,7 @@ const ENGINES = [
   'CREATE MATERIALIZED VIEW even_mv TO both AS SELECT k, 1 AS even FROM src WHERE v % 2 = 0;',
 ].join('');
 
-describe('the share of rows passed', () => {
+describe.concurrent('the share of rows passed', () => {
   test('a wrong WHERE at the second of eight hops is named by the command, until the window has passed it', async (t) => {
     const sql =
       TIMED +
@@ -81,6 +82,22 @@ describe('the share of rows passed', () => {
     await expectAudit(s, {}, { since });
   });
 
+  test('a wrong WHERE shows in an aggregate, with no time column, and beside a join', async (t) => {
+    const sums = (where) => `SELECT k, count() AS n FROM $db.src WHERE ${where} GROUP BY k`;
+    const joined = (where) => `SELECT id FROM $db.src INNER JOIN $db.kinds USING k WHERE ${where}`;
+    const sql = [
+      `${TIMED}CREATE TABLE kinds ENGINE = MergeTree ORDER BY k AS SELECT toUInt8(number) AS k FROM numbers(20);\n`,
+      hop('sums', 'k UInt8, n UInt64', 'SummingMergeTree ORDER BY k', sums('1')),
+      hop('joined', 'id UInt32', 'MergeTree ORDER BY id', joined('1')),
+    ].join('');
+    const s = await delivered(t, { sql }, timed(range(4000), now));
+    await nextSecond();
+    await s.sql(`ALTER TABLE sums_mv MODIFY QUERY ${sums('id % 20 >= 3')};
+                 ALTER TABLE joined_mv MODIFY QUERY ${joined('id % 20 >= 3')}`);
+    await expectAudit(s, { sums_mv: 'share-changed', joined_mv: 'share-changed' });
+    await expectAudit(s, { src: 'unjudged', sums_mv: 'unjudged', joined_mv: 'unjudged' }, { since: Date.now() + 1000 });
+  });
+
   test('a filter that begins to drop rows, or is below min_pass, is a finding; a selective one is not', async (t) => {
     const sql = [
       TIMED,
@@ -106,7 +123,7 @@ describe('the share of rows passed', () => {
   });
 });
 
-describe('rows that are missing, doubled or wrong', () => {
+describe.concurrent('rows that are missing, doubled or wrong', () => {
   test('every engine agrees after merges, and shows a loss with its period', async (t) => {
     const start = Math.floor(now() / 60) * 60 - 3600;
     const stream = { block: { max_rows: 250 } };
@@ -194,7 +211,7 @@ describe('rows that are missing, doubled or wrong', () => {
   });
 });
 
-describe('no false alarm', () => {
+describe.concurrent('no false alarm', () => {
   test('letters account for their rows, open, discarded or replayed, and hide no other loss', async (t) => {
     const sql = `${STANDARD}${view('deep', 'SELECT id, intDiv(10, y) AS v FROM a')}
       ${hop('sums', 'n UInt64', 'SummingMergeTree ORDER BY tuple()', 'SELECT sum(intDiv(10, x)) AS n FROM src')}`;
@@ -209,6 +226,17 @@ describe('no false alarm', () => {
     await s.replay({ filter: { view: 'a_mv' } });
     await s.sql('DELETE FROM b WHERE id = 50');
     await expectAudit(s, { b_mv: 'missing' });
+  });
+
+  test('during a backfill, or from the letters that it leaves', async (t) => {
+    const s = await delivered(t, { sql: SOURCE + view('a', 'SELECT id, x FROM src') }, events(range(50), { x: [7] }));
+    await s.sql(view('late', 'SELECT id, intDivOrZero(10, x) + throwIf(x = 0) AS v FROM a'));
+    await s.prepare();
+    await expectAudit(s, { late_mv: 'missing' });
+    await expect(backfill(s, 'late_mv', {}, stopAt('written'))).rejects.toThrow('interrupted');
+    await expectAudit(s, { late_mv: 'unjudged' });
+    await backfill(s, 'late_mv');
+    expect((await expectAudit(s)).late_mv).toMatchObject({ actual: 49, lettered: 1 });
   });
 
   test('from TTLs, Null tables, joins, the clock, chance and other writers', async (t) => {

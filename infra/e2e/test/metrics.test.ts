@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { addMetricsRoute } from '@viewgate/console';
+import { Gateway } from '@viewgate/gateway';
 import { eventually } from '@viewgate/stack/testing';
 import { fastify } from 'fastify';
 import { expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 import { events, range, STANDARD } from './graphs.ts';
 
-/** Starts a gateway, and gives a way to scrape it: values by series, without the prefix, the stream and the database. */
-async function monitored(s: Scenario) {
-  const { connections, health } = await s.start();
+/** Gives a way to scrape a gateway: values by series, without the prefix, the stream and the database. */
+function monitored(s: Scenario, { connections, health }) {
   const server = fastify();
   addMetricsRoute(server, connections, new Map([['main', health]]));
   return async () => {
@@ -24,7 +24,7 @@ async function monitored(s: Scenario) {
 
 test('a scrape tells of rows, letters, fields, parts, views and holds', async (t) => {
   const s = await Scenario.create(t, { sql: STANDARD, stream: { views: { b_mv: { on_error: 'ignore' } } } });
-  const scrape = await monitored(s);
+  const scrape = monitored(s, await s.start());
   await s.send([...events(range(10), { x: [3], y: [4] }), { id: 10, x: 1, colour: 'red' }, null, '{broken']);
   await eventually(() => expect(s.eventsOf('block-closed')).toHaveLength(1));
   await s.sql('SYSTEM FLUSH LOGS query_views_log');
@@ -68,7 +68,8 @@ test('servers that never answer leave a scrape whole', async (t) => {
   await once(silent, 'listening');
   const address = `127.0.0.1:${(silent.address() as AddressInfo).port}`;
   await s.configure({}, { kafka: { brokers: [address] }, clickhouse: { url: `http://${address}` } });
-  const scrape = await monitored(s);
+  const connections = await s.connect();
+  const scrape = monitored(s, { connections, health: new Gateway(connections).health.get('main') });
   expect(await scrape()).toMatchObject({
     ready: 0,
     'reading_up{reading=lag}': 0,

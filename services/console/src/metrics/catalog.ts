@@ -67,6 +67,8 @@ export const METRICS = {
   holds_total: counter('Holds raised.', 'kind', 'code'),
   active_parts: gauge("Active parts of the stream's table, or of a view's target.", 'table'),
   partition_active_parts: gauge("Active parts in that table's fullest partition, which the server limits.", 'table'),
+  check_findings: gauge('Findings of the last check of the tables and views.', 'rule', 'severity', 'object'),
+  check_failures_total: counter('Checks that could not run.'),
   audit_ok: gauge('0 if the last audit has a finding at this hop.', 'view'),
   audit_judged: gauge('0 if the last audit could not judge this hop.', 'view'),
   audit_pass_ratio: gauge("The share of its source's rows that a view passed in the last audit.", 'view'),

@@ -6,6 +6,7 @@ import { type Instruments, StreamSeries } from './instruments.ts';
 export class EventMeter {
   private readonly fieldNames = new BoundedNames();
   private readonly columnNames = new BoundedNames();
+  private readonly checks = new StreamSeries();
   private readonly audits = new StreamSeries();
 
   constructor(private readonly metrics: Instruments) {}
@@ -65,6 +66,12 @@ export class EventMeter {
       case 'held':
         metrics.holds_total.inc({ stream, kind: event.hold.kind, code: event.hold.code });
         break;
+      case 'checked':
+        this.recordCheck(stream, event);
+        break;
+      case 'check-failed':
+        metrics.check_failures_total.inc({ stream });
+        break;
       case 'audited':
         this.recordAudit(stream, event);
         break;
@@ -86,6 +93,16 @@ export class EventMeter {
     }
     for (const [name, count] of missingColumns) {
       metrics.missing_fields_total.inc({ stream, column: this.columnNames.labelFor(stream, name) }, count);
+    }
+  }
+
+  private recordCheck(stream: string, { findings }: StreamEvent & { event: 'checked' }): void {
+    this.checks.clear(stream);
+    for (const { rule, severity, object } of findings) {
+      const alike = findings.filter(
+        (other) => other.rule === rule && other.severity === severity && other.object === object,
+      );
+      this.checks.set(this.metrics.check_findings, { stream, rule, severity, object }, alike.length);
     }
   }
 

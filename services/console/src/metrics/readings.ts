@@ -1,4 +1,4 @@
-import { type ClickHouse, type Graph, GraphReader } from '@viewgate/clickhouse';
+import { type ClickHouse, type Graph, GraphReader, readPartitionLoads } from '@viewgate/clickhouse';
 import { partitionKey, qualifyName, tablesOf } from '@viewgate/core';
 import { partitionsOf, readTopics, type StreamContext } from '@viewgate/gateway';
 import type { Gauge } from 'prom-client';
@@ -47,16 +47,11 @@ export class Readings {
     const clickhouse = this.bounded();
     const graphs = await this.graphs(clickhouse);
     const tables = graphs.flatMap((graph) => graph.tables).filter(({ engine }) => engine.endsWith('MergeTree'));
-    const rows = await clickhouse.rows<{ name: string; parts: number; fullest: number }>(
-      `SELECT concat(database, '.', table) AS name, sum(n) AS parts, max(n) AS fullest
-       FROM (SELECT database, table, count() AS n FROM system.parts
-             WHERE database IN {databases:Array(String)} AND table IN {tables:Array(String)} AND active
-             GROUP BY database, table, partition_id)
-       GROUP BY name`,
-      { databases: tables.map(({ database }) => database), tables: tables.map(({ table }) => table) },
-    );
+    const loads = await readPartitionLoads(clickhouse, tables);
     return tables.flatMap(({ name: table }) => {
-      const { parts = 0, fullest = 0 } = rows.find(({ name }) => name === table) ?? {};
+      const counts = loads.flatMap((load) => (load.owner === table ? load.parts : []));
+      const parts = counts.reduce((sum, count) => sum + count, 0);
+      const fullest = counts.reduce((most, count) => Math.max(most, count), 0);
       return [
         { gauge: this.metrics.active_parts, labels: { table }, value: parts },
         { gauge: this.metrics.partition_active_parts, labels: { table }, value: fullest },

@@ -7,8 +7,8 @@ import {
   type Table,
   type View,
 } from '@viewgate/clickhouse';
-import { Fault, PINNED_SETTINGS, suggest } from '@viewgate/core';
-import { Pipeline } from '@viewgate/delivery';
+import { Fault, suggest } from '@viewgate/core';
+import { insertSettings, Pipeline } from '@viewgate/delivery';
 import { Flow } from './flow.ts';
 import { type AuditedStream, type Hop, nowInSeconds, type Outcome, unjudged, type Window } from './hop.ts';
 import { auditRecords } from './kafka-hop.ts';
@@ -31,6 +31,8 @@ export interface AuditOptions {
 
 /** TOO_MANY_ROWS, TIMEOUT_EXCEEDED, TOO_SLOW and MEMORY_LIMIT_EXCEEDED. */
 const LIMIT_CODES = [158, 159, 160, 241];
+/** Starts the names of the views that a backfill or swap works with. */
+const WORK_PREFIX = '_viewgate_';
 const SHORTEST_WINDOW_SECONDS = 600;
 
 type Outcomes = ReadonlyMap<string, Outcome>;
@@ -121,7 +123,11 @@ async function auditTarget(inquiry: Inquiry, scratch: Scratch, target: Table, wi
   const cut = feeders.find(({ perBlock }) => perBlock);
   if (cut)
     return allUnjudged(names, `${cut.view.name} has ${cut.perBlock}, so its result depends on where each block ended.`);
-  return new TargetAudit(inquiry, scratch, target, feeders, window).run();
+  const outcomes = await new TargetAudit(inquiry, scratch, target, feeders, window).run();
+  if ([...outcomes.values()].every(({ findings }) => findings.length === 0)) return outcomes;
+  const { letters } = await inquiry.flow.mark();
+  const rebuilt = names.find((name) => letters.some((each) => each.rebuilt?.includes(name)));
+  return rebuilt ? allUnjudged(names, `A backfill or swap of ${rebuilt} is under way.`) : outcomes;
 }
 
 function allUnjudged(names: readonly string[], reason: string): Outcomes {
@@ -161,7 +167,7 @@ async function withinLimits(
 function inFeedingOrder(graphs: readonly Graph[]): { view: View; source: Table }[] {
   const deepest = new Map<string, { view: View; source: Table; depth: number }>();
   for (const graph of graphs) {
-    for (const path of pathsBelow(graph)) {
+    for (const path of pathsBelow(graph).filter((views) => !views.some(({ table }) => table.startsWith(WORK_PREFIX)))) {
       const view = path.at(-1) as View;
       const depth = Math.max(path.length, deepest.get(view.name)?.depth ?? 0);
       deepest.set(view.name, { view, source: sourceOf(graph, view), depth });
@@ -172,12 +178,8 @@ function inFeedingOrder(graphs: readonly Graph[]): { view: View; source: Table }
 
 /** The stream's own settings, under which its views ran, and then the limits. */
 function settingsOf({ stream, config }: AuditedStream, [graph]: readonly Graph[]): Settings {
-  const given = Object.entries({ ...stream.settings, ...stream.tables[stream.table]?.settings });
-  const pinned = Object.entries(PINNED_SETTINGS).filter(([name]) => graph?.server.settings.includes(name));
   return {
-    ...Object.fromEntries(
-      [...given, ...pinned].map(([name, value]) => [name, typeof value === 'boolean' ? Number(value) : value]),
-    ),
+    ...insertSettings(stream, graph as Graph),
     log_comment: 'viewgate audit',
     max_threads: config.audit.threads,
     max_rows_to_read: config.audit.max_rows,

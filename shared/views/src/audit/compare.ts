@@ -6,7 +6,7 @@ import { defaultValueSql, secondsOf, within } from './tables.ts';
 import type { Feeder } from './view-traits.ts';
 
 export const BUCKET_SECONDS = 60;
-const SAMPLES_A_BUCKET = 20;
+export const SAMPLES_A_BUCKET = 20;
 
 /** A view's SELECT, pointed at its source's stored rows. */
 export interface Rerun {

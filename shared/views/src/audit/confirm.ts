@@ -1,4 +1,4 @@
-import type { Bucket } from './compare.ts';
+import { type Bucket, SAMPLES_A_BUCKET } from './compare.ts';
 import type { Flow, Mark } from './flow.ts';
 
 /** A key that never rests must show the same gap in this many readings in a row. */
@@ -37,7 +37,8 @@ export async function confirm<R extends Reading>(
     if (departures) {
       const keys = departures.flatMap(({ samples }) => samples.map(([key]) => key));
       suspects = new Set(keys.filter((key) => suspects?.has(key) ?? true));
-      if (suspects.size === 0) return { kind: 'agrees', reading };
+      const isSampled = departures.some(({ samples }) => samples.length === SAMPLES_A_BUCKET);
+      if (suspects.size === 0 && !isSampled) return { kind: 'agrees', reading };
       const buckets = lasting(departures, history, marks);
       if (buckets.length > 0) return { kind: 'disagrees', buckets, reading };
     } else if (history.length > 0 && history.at(-1) === undefined) return { kind: 'throws', reading };

@@ -4,6 +4,8 @@ import { type Departure, type Finding, figure, isoTime, type Period, periodOf } 
 import type { Plan } from './plan.ts';
 import type { Feeder } from './view-traits.ts';
 
+const CHANGE_FIX =
+  'If the change is meant, this ends once the window has moved past it, as with --since. If not, mend the view.';
 const DEPARTURES: readonly Departure[] = ['missing', 'surplus', 'different'];
 
 /** One finding for each way in which the target departs. `change` is a view that is younger than the rows. */
@@ -28,12 +30,7 @@ export function departureFindings(
     const [first, last] = [found[0], found.at(-1)];
     if (!first || !last) return [];
     const gap = Math.abs(found.reduce((sum, { expected, actual }) => sum + expected - actual, 0));
-    const amount =
-      gap === 0
-        ? 'rows'
-        : unit === 'rows' || unit === 'keys'
-          ? `${figure(gap)} ${unit}`
-          : `${figure(gap)} in the sum of ${unit}`;
+    const amount = amountOf(gap, unit);
     const message = {
       missing: `${plan.target.name} lacks ${amount} of what ${origin}.`,
       surplus: `${plan.target.name} holds ${amount} beyond what ${origin}.`,
@@ -49,7 +46,7 @@ export function departureFindings(
       };
 
     const when = isoTime(change.modifiedAt);
-    const fix = `If the change is meant, this ends once the window has moved past it, as with --since. If not, mend the view. ${rebuild}`;
+    const fix = `${CHANGE_FIX} ${rebuild}`;
     if (kind !== 'surplus')
       return { kind, message: `${message} ${change.name} was created or changed at ${when}.`, period, fix };
     return {
@@ -59,6 +56,26 @@ export function departureFindings(
       fix,
     };
   });
+}
+
+function amountOf(gap: number, unit: string): string {
+  if (gap === 0) return 'rows';
+  if (unit !== 'rows' && unit !== 'keys') return `${figure(gap)} in the sum of ${unit}`;
+  return `${figure(gap)} ${gap === 1 ? unit.slice(0, -1) : unit}`;
+}
+
+/** For a view that joins or samples, where single rows prove nothing but a large part of them does. */
+export function driftFindings({ view, source }: Feeder, plan: Plan, expected: number, actual: number): Finding[] {
+  const isCount = unitOf(plan) === 'rows';
+  if (!isCount || actual - expected < Math.max(0.05 * actual, 4.5 * Math.sqrt(actual), 10)) return [];
+  return [
+    {
+      kind: 'share-changed',
+      message: `Since it was changed at ${isoTime(view.modifiedAt)}, ${view.name} seems to drop rows that it passed before: it makes ${figure(expected)} rows of ${source.name} now, and ${plan.target.name} holds ${figure(actual)}.`,
+      fix: CHANGE_FIX,
+      period: periodOf({ since: view.modifiedAt }),
+    },
+  ];
 }
 
 export function throwFinding({ view, source }: Feeder, error: ServerError, period: Period | undefined): Finding {

@@ -1,10 +1,12 @@
 import type { RecordCursor } from '@viewgate/core';
-import { readOpenReplay } from '@viewgate/delivery';
+import { REBUILT_VIEWS_NOTE, readOpenReplay } from '@viewgate/delivery';
 import { DeadLetterTopic, LetterStore, Notes, type StoredLetter, textOf } from '@viewgate/letters';
 import type { AuditedStream } from './hop.ts';
 
 const STATE_PREFIX = 'state:';
+const NOTE_PREFIX = 'note:';
 const MOST_LETTERS = 100_000;
+const MOST_REPLAYED = 1_000_000;
 const MOST_BYTES = 64 << 20;
 
 /** A stream's letters at one offset of its dead-letter topic. */
@@ -18,19 +20,28 @@ export interface Letters {
   readonly isPartial: boolean;
   /** The block of a replay that has begun and not ended. */
   readonly replay?: string;
+  /** The views of a backfill or swap under way. */
+  readonly rebuilt?: readonly string[];
 }
 
 /** Shows a discarded letter as open, and notes what was closed. */
 class WholeTopic extends DeadLetterTopic {
   readonly discarded = new Set<string>();
   readonly replayed = new Set<string>();
+  private readonly notes = new Set<string>();
+
+  /** Saves a further pass over the topic for a note that is not there. */
+  hasNote(prefix: string): boolean {
+    return [...this.notes].some((key) => key.startsWith(NOTE_PREFIX + prefix));
+  }
 
   override scan(from: number, to: number, visit: (key: string, record: RecordCursor) => void): AsyncGenerator<void> {
     return super.scan(from, to, (key, record) => {
+      if (key.startsWith(NOTE_PREFIX)) this.notes[record.valueStart < 0 ? 'delete' : 'add'](key);
       if (!key.startsWith(STATE_PREFIX) || record.valueStart < 0) return visit(key, record);
       const id = key.slice(STATE_PREFIX.length);
       if (JSON.parse(textOf(record)).state === 'discarded') return void this.discarded.add(id);
-      if (this.replayed.size < 10 * MOST_LETTERS) this.replayed.add(id.split('-').slice(1, 3).join('-'));
+      if (this.replayed.size < MOST_REPLAYED) this.replayed.add(id.split('-').slice(1, 3).join('-'));
       visit(key, record);
     });
   }
@@ -62,7 +73,6 @@ export class LetterBook {
     const isFull = (): boolean => undelivered.length > MOST_LETTERS || bytes > MOST_BYTES;
     if (end === 0) return { undelivered, discarded, replayed, isPartial: false };
 
-    const replay = (await readOpenReplay(new Notes(topic), name))?.block;
     for await (const page of new LetterStore(topic).open()) {
       for (const letter of page.filter(({ stream }) => stream === name)) {
         undelivered.push(letter);
@@ -70,6 +80,10 @@ export class LetterBook {
       }
       if (isFull()) break;
     }
-    return { undelivered, discarded, replayed, isPartial: isFull() || replayed.size >= 10 * MOST_LETTERS, replay };
+    const notes = new Notes(topic);
+    const replay = topic.hasNote('replay:') ? (await readOpenReplay(notes, name))?.block : undefined;
+    const rebuilds = topic.hasNote(REBUILT_VIEWS_NOTE) ? await notes.read<string[]>(REBUILT_VIEWS_NOTE) : [];
+    const isPartial = isFull() || replayed.size >= MOST_REPLAYED;
+    return { undelivered, discarded, replayed, isPartial, replay, rebuilt: [...rebuilds.values()].flat() };
   }
 }

@@ -5,6 +5,7 @@ import {
   namesIn,
   quoteName,
   quoteTable,
+  readGraph,
   replaceTable,
 } from '@viewgate/clickhouse';
 import { batchesOf, decodeBatch, entryOf, type Layout, type Pipeline } from '@viewgate/delivery';
@@ -37,7 +38,14 @@ export async function stageLetters(
 ): Promise<LetteredRows> {
   const staged: LetteredRows = { copies: [], rows: 0, isExact: true };
   for (const { pipeline, letters } of piles.filter((pile) => pile.letters.length > 0)) {
-    const layout: Layout = await pipeline.readLayout();
+    const own = await pipeline.readLayout();
+    // A backfill's letter holds a row of the view's source, which may lie below the stream's table.
+    const graphs = new Map(own.graphs);
+    for (const { row, table } of letters) {
+      if (row && table && !graphs.has(table)) graphs.set(table, await readGraph(pipeline.clickhouse, table));
+    }
+    const layout: Layout = { ...own, graphs };
+    staged.isExact &&= letters.every((letter) => entryOf(letter, layout));
     // The table holds the value as it was before a mend that failed.
     const originals = letters.map((letter) => (letter.attempt ? { ...letter, mended: undefined } : letter));
     const pages = (async function* (): AsyncGenerator<StoredLetter[]> {

@@ -7,14 +7,15 @@ import type { Feeder } from './view-traits.ts';
 
 const DAY = 86_400;
 
-/** Sound reasons for a target to depart from its sources. Either also explains other values under the same key. */
+/** Sound reasons for a target to depart from its sources. Each also explains other values under the same key. */
 export interface Excuses {
   missing?: string;
   surplus?: string;
+  either?: string;
 }
 
 export function excuseFor(excuses: Excuses, departure: Departure): string | undefined {
-  return departure === 'different' ? (excuses.missing ?? excuses.surplus) : excuses[departure];
+  return excuses.either ?? (departure === 'different' ? (excuses.missing ?? excuses.surplus) : excuses[departure]);
 }
 
 /** The rows that a comparison takes in. */
@@ -55,9 +56,7 @@ export async function scopeOf(
     if (['replaces', 'collapses', 'thins'].includes(mergingOf(source))) {
       excuses.surplus = `merges of ${source.name} remove rows that the view has seen`;
     }
-    if (!unsteady) continue;
-    excuses.missing = `which rows pass depends on ${unsteady}, which may have changed since`;
-    excuses.surplus = excuses.missing;
+    if (unsteady) excuses.either = `which rows pass depends on ${unsteady}, which may have changed since`;
   }
 
   const since = Math.max(start, ...horizons.flatMap((horizon) => horizon ?? []));

@@ -55,7 +55,10 @@ export function findStep(slices: readonly Slice[]): Step | undefined {
     const [low, high] = [Math.min(before.share, ...history), Math.max(before.share, ...history)];
     const present = sharesOf(later.length > 1 ? later.slice(1) : later);
     const stays = present.every((share) => (change < 0 ? share < low : share > high));
-    if (stays && Math.abs(change) > 1.5 * (high - low) && certainty > (best?.certainty ?? 0)) {
+    // What the share has moved since, beyond chance, tells a tide from a step.
+    const noise = 4 * Math.sqrt((after.share * (1 - after.share) * later.length) / after.rows);
+    const drift = Math.max(0, Math.max(...present) - Math.min(...present) - noise);
+    if (stays && Math.abs(change) > 1.5 * (high - low) + drift && certainty > (best?.certainty ?? 0)) {
       best = { start: (later[0] as Slice).start, before: before.share, after: after.share, certainty };
     }
   }

@@ -3,7 +3,7 @@ import { policyOf, type StreamConfig } from '@viewgate/core';
 import type { Pipeline } from '@viewgate/delivery';
 import { BUCKET_SECONDS, type Bucket, compare, type Rerun, unitOf } from './compare.ts';
 import { type Confirmation, confirm, type Reading } from './confirm.ts';
-import { departureFindings, throwFinding } from './findings.ts';
+import { departureFindings, driftFindings, throwFinding } from './findings.ts';
 import type { Flow, Mark } from './flow.ts';
 import { type Finding, isoTime, nowInSeconds, type Outcome, periodOf, type Window } from './hop.ts';
 import { type LetteredRows, stageLetters, storedRows } from './lettered-rows.ts';
@@ -13,7 +13,7 @@ import type { Scratch } from './scratch.ts';
 import { judgeShare, readSlices } from './shares.ts';
 import type { Survey } from './survey.ts';
 import { pooled } from './trend.ts';
-import type { Feeder } from './view-traits.ts';
+import { type Feeder, readsClock } from './view-traits.ts';
 
 /** What the hops of one audit share. */
 export interface Inquiry {
@@ -175,6 +175,10 @@ export class TargetAudit {
     }
     const total = (side: 'expected' | 'actual'): number | undefined =>
       buckets?.reduce((sum, bucket) => sum + bucket[side], 0);
+    const isJustChanged = this.changed.includes(feeder) && feeder.view.modifiedAt >= this.window.since;
+    if (isJustChanged && scope.excuses.either && !scope.excuses.surplus && !readsClock(feeder)) {
+      findings.push(...driftFindings(feeder, plan, total('expected') ?? 0, total('actual') ?? 0));
+    }
     const shared = await this.shareOf(feeder, lettered.get(feeder)?.copies ?? []);
     return {
       findings: [...findings, ...shared.findings],
@@ -198,7 +202,7 @@ export class TargetAudit {
       findings: [],
       reasons: least === undefined ? [] : [`min_pass cannot be checked: ${reason}.`],
     });
-    if (/^(now|today|yesterday|current|UTC)/i.test(feeder.unsteady ?? '')) return unknown('the filter reads the clock');
+    if (readsClock(feeder)) return unknown('the filter reads the clock');
     const read = async (): Promise<Pick<Outcome, 'findings' | 'reasons' | 'share'>> => {
       const slices = await readSlices(this.scratch.clickhouse, feeder, this.window, lettered);
       if (slices.length === 0) return unknown('no rows can be counted');

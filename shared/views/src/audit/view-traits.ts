@@ -124,6 +124,11 @@ export function feederOf(view: View, source: Table, query: Query, fleeting: read
   };
 }
 
+/** Such a filter passes other stored rows now than it did when they came. */
+export function readsClock({ unsteady = '' }: Feeder): boolean {
+  return /^(now|today|yesterday|current|UTC)\w*\(/i.test(unsteady);
+}
+
 function isGrouping(select: Select): boolean {
   return select.groupBy.length > 0 || expressionsOf(select).some(isAggregate);
 }
