@@ -27,7 +27,12 @@ export async function* readRange(
         let next: number;
         if (fetched.kind === 'records') {
           for (const batch of fetched.batches) if (batch.firstOffset < range.end) yield batch;
-          next = fetched.nextOffset < fetched.endOffset ? fetched.nextOffset : range.end;
+          next = fetched.nextOffset;
+          if (next < range.end && next >= fetched.endOffset) {
+            // A new leader shows an earlier end until its followers have reported. ListOffsets waits for them.
+            const [latest] = await kafka.listOffsets([range], 'latest');
+            if (!latest || latest.offset <= next) next = range.end;
+          }
         } else {
           const [earliest] = await kafka.listOffsets([range], 'earliest');
           next = earliest && earliest.offset > range.offset ? earliest.offset : range.end;

@@ -1,6 +1,6 @@
 import { eventually, uniqueName } from '@viewgate/stack/testing';
-import { expect, test } from 'vitest';
-import type { Fetcher } from '../src/index.ts';
+import { expect, test, vi } from 'vitest';
+import { type FetchedPartition, type Fetcher, readRange } from '../src/index.ts';
 import { message } from './batches.ts';
 import { connect, connectByProxy, FETCH, freshTopic, readAll, readValues } from './broker.ts';
 import { API, type Interference } from './proxy.ts';
@@ -103,4 +103,17 @@ test('reports damage that lasts, and a topic that stays missing', async () => {
     kind: 'setup',
     code: 'topic-missing',
   });
+});
+
+test('reads a range to its end though a new leader shows less of the log at first, and stops at the real end', async () => {
+  const client = connect();
+  const to = await freshTopic(client);
+  for (const value of ['a', 'b']) await client.producer().send(to, [message(value)]);
+  const fetcher = client.fetcher();
+  const [first] = await fetcher.fetch([{ ...to, offset: 0 }], { ...FETCH, maxBytes: 1 });
+  vi.spyOn(fetcher, 'fetch').mockResolvedValueOnce([{ ...first!, endOffset: 1 } as FetchedPartition]);
+  vi.spyOn(client, 'fetcher').mockReturnValue(fetcher);
+  const offsets = [];
+  for await (const batch of readRange(client, [{ ...to, offset: 0, end: 5 }])) offsets.push(batch.firstOffset);
+  expect(offsets).toEqual([0, 1]);
 });
