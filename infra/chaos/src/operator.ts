@@ -1,0 +1,53 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SWAPPED, selectOf } from './pipeline.ts';
+import type { Processes } from './processes.ts';
+import { insist, rest } from './waiting.ts';
+
+const BETWEEN_COMMANDS_MS = 2_000;
+
+/** The engineer on call, who replays and swaps, and runs a command again if it fails. Never `resume`, never `--force`. */
+export class Operator {
+  /** That have run to their end. */
+  replays = 0;
+  swaps = 0;
+  private isSwapping = false;
+
+  constructor(
+    private readonly processes: Processes,
+    private readonly level: () => number,
+  ) {}
+
+  async work(until: AbortSignal): Promise<void> {
+    const repeat = async (job: () => Promise<void>, everyMs: number): Promise<void> => {
+      for (await rest(BETWEEN_COMMANDS_MS, until); !until.aborted; await rest(everyMs, until))
+        await job().catch(() => undefined);
+    };
+    await Promise.all([
+      repeat(() => this.replay(), BETWEEN_COMMANDS_MS),
+      repeat(() => this.swap(), 3 * BETWEEN_COMMANDS_MS),
+    ]);
+  }
+
+  async finishSwap(): Promise<void> {
+    if (this.isSwapping) await insist(() => this.swap());
+  }
+
+  /** Letters that fail again are no failure: their view is not mended yet. */
+  async replay(): Promise<void> {
+    const { stdout, stderr } = await this.processes.command('dlq', 'replay', '--json');
+    if (!stdout.includes('"replayed"')) throw new Error(`The replay does not finish: ${stdout}${stderr}`);
+    this.replays++;
+  }
+
+  private async swap(): Promise<void> {
+    const file = join(this.processes.directory, 'swap.sql');
+    // It mends the view for the older half of the records.
+    if (!this.isSwapping) await writeFile(file, selectOf(SWAPPED, this.level() >> 1, this.swaps + 1));
+    this.isSwapping = true;
+    const { code, stderr } = await this.processes.command('swap', `${SWAPPED.target}_mv`, '--to', file, '--yes');
+    if (code !== 0) throw new Error(`The swap does not finish: ${stderr}`);
+    this.isSwapping = false;
+    this.swaps++;
+  }
+}

@@ -1,0 +1,33 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Campaign } from '../src/campaign.ts';
+import { withRig } from '../src/rig.ts';
+
+test('a short campaign loses and doubles nothing, and its checker notices when a table does', {
+  timeout: 600_000,
+}, async () => {
+  const directory = await mkdtemp(join(tmpdir(), 'viewgate-chaos-'));
+  await withRig(directory, async (rig) => {
+    const campaign = new Campaign(rig);
+    const { problems, faults, records } = await campaign.run(2, 8_000);
+    expect(problems, `The logs are in ${directory}`).toEqual([]);
+    expect(Object.keys(faults).length).toBeGreaterThan(0);
+    expect(records).toBeGreaterThan(0);
+
+    const { db } = rig;
+    const [order, click] = await Promise.all(
+      ['orders', 'clicks'].map((table) => db.sql(`SELECT min(id) FROM ${table}`)),
+    );
+    await db.sql(`DELETE FROM copies WHERE id = ${order};
+      INSERT INTO checked_clicks SELECT * FROM checked_clicks WHERE id = ${click} SETTINGS async_insert = 0;
+      INSERT INTO lower_sums SETTINGS async_insert = 0 VALUES (7, 1, 7)`);
+    expect(await campaign.check()).toEqual([
+      `copies: lost: ${order}`,
+      'lower_sums: doubled in the buckets: 7',
+      `checked_clicks: doubled: ${click}`,
+    ]);
+  });
+  await rm(directory, { recursive: true });
+});
