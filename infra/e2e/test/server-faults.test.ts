@@ -82,6 +82,25 @@ describe.concurrent('between viewgate and ClickHouse', () => {
     expect(await letterList(s)).toEqual(['b_mv 20', 'b_mv 9']);
   });
 
+  test('a joined table that is mended just before the send for another view, amid errors of others, costs no row', async (t) => {
+    // The server's error counters must be this test's alone.
+    const server = await startClickHouse();
+    t.onTestFinished(() => server.stop());
+    let sends = 0;
+    const meddle = (scenario) => async (_, settings) => {
+      if (settings.get('materialized_views_ignore_errors') !== '1' || ++sends !== 2) return;
+      await scenario.sql('INSERT INTO known VALUES (0)');
+      await expect(scenario.sql('SELECT throwIf(1)')).rejects.toThrow();
+    };
+    const s = await behind(t, meddle, server.url);
+    await s.sql(`CREATE TABLE known (y UInt32) ENGINE = Memory;
+      ALTER TABLE b_mv MODIFY QUERY SELECT id, throwIf(y = 0 AND y NOT IN $db.known) AS v FROM $db.src`);
+    expect(await s.catchUp()).toBe(true);
+    await s.sql(MEND_A);
+    await s.replay();
+    expect(await contents(s)).toEqual(expected(ids));
+  });
+
   test.for(['26.12', '26.3'])(
     'on %s, a fault that only an insert with ignored errors meets costs no row',
     async (version, t) => {

@@ -64,14 +64,19 @@ export async function resendToFailingViews(delivery: TableDelivery): Promise<voi
       continue;
     }
 
-    const isSent =
-      failing.length > 0
-        ? (await inlet.insertPast(next.rows, failing)) !== 'unexpected'
-        : !(await inlet.insert(next.rows));
+    const isSent = failing.length > 0 ? await sendPast(delivery, next.rows, failing) : !(await inlet.insert(next.rows));
     if (isSent) await note(journal, ...takers.map(({ path }) => facts.served(table, namesOf(path))));
     else surprises++;
   }
   throw unreproducible(delivery, lastError);
+}
+
+/** False unless just these paths missed the send. */
+async function sendPast({ inlet }: TableDelivery, rows: RowList, failing: readonly ViewPath[]): Promise<boolean> {
+  if ((await inlet.insertPast(rows, failing)) === 'unexpected') return false;
+  // Another query's error can stand in for that of a view whose joined table was mended, and which took the rows.
+  for (const path of failing) if (!(await inlet.probe(rows, path))) return false;
+  return true;
 }
 
 function letterMore({ omissions }: TableDelivery, path: ViewPath, more: Failures): Promise<void> {
