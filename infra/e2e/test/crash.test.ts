@@ -83,6 +83,15 @@ describe.concurrent('kill -9 and a restart leave every row once', () => {
     expect(await contents(s)).toEqual(expected(ids));
   });
 
+  test('recovery takes back no letter that is still due, since a late tombstone would erase it for good', async (t) => {
+    const s = await poisoned(t);
+    await s.crashAt('run', 'letters-written#3');
+    const written = await s.withStream(({ store }) => store.topic.offsetAt('latest'));
+    expect(await s.catchUp()).toBe(true);
+    expect(await s.withStream(({ store }) => store.topic.offsetAt('latest'))).toBe(written);
+    expect(await letterList(s)).toEqual(LETTERS);
+  });
+
   test('the check can fail: with no deduplication window, the same kill doubles the block', async (t) => {
     const s = await create(t, events(ids), { stream: { delivery: 'at_least_once' } });
     await s.crashAt('run', 'insert-sent#1');

@@ -16,9 +16,12 @@ export async function deliverTable(delivery: TableDelivery): Promise<void> {
     if (!delivery.canResend && graph.views.length > 0) return await deliverInPieces(delivery);
 
     if (!knows(journal, facts.lettered(table))) {
-      // No send has left these rows out yet, so a view that was mended since may still get them all.
-      for (const path of omissions.viewPaths) await omissions.setView(path, new Map());
       const diagnosis = await fillHealthyViews(delivery);
+      // A view that was mended since an earlier attempt has now had all its rows. Letters that are still due stay as
+      // they are: a tombstone that arrives late, from a frozen member, would erase one that was written again.
+      const failing = new Set(diagnosis?.findings.map(({ path }) => JSON.stringify(namesOf(path))));
+      for (const path of omissions.viewPaths)
+        if (!failing.has(JSON.stringify(path))) await omissions.setView(path, new Map());
       if (!diagnosis) return;
       reportIgnored(delivery, diagnosis);
       for (const { path, failures } of diagnosis.findings) await omissions.setView(namesOf(path), failures);
