@@ -36,14 +36,17 @@ const isRequest =
   (request: Buffer): boolean =>
     request.length > 8 && request.readInt32BE(0) === request.length - 4 && request.readInt16BE(4) === apiKey;
 
-/** The gateway that next takes a step with a block, so that the fault finds one open. Any, if none does soon. */
-async function busyGateway({ processes, dice }: Occasion): Promise<Viewgate | undefined> {
+/** Signals the gateway that next takes a step with a block, so that the fault finds one open. Any, if none does soon. */
+async function hitGateway({ processes, dice, strike }: Occasion, blow: NodeJS.Signals): Promise<Viewgate | undefined> {
   const signal = AbortSignal.timeout(1_000);
   const stepping = processes.workingGateways.map((gateway) =>
     once(gateway.log, 'step', { signal }).then(() => gateway),
   );
   const busy = await Promise.any(stepping).catch(() => undefined);
-  return processes.workingGateways.find((gateway) => gateway === busy) ?? dice.pick(processes.workingGateways);
+  const victim = processes.workingGateways.find((gateway) => gateway === busy) ?? dice.pick(processes.workingGateways);
+  victim?.signal(blow);
+  if (victim) strike(victim.name);
+  return victim;
 }
 
 async function killBroker({ kafka, dice, calm, strike }: Occasion, broker: number): Promise<void> {
@@ -117,21 +120,15 @@ export const FAULTS: readonly FaultKind[] = [
     name: 'kill-gateway',
     weight: 3,
     async inject(occasion) {
-      const gateway = await busyGateway(occasion);
-      if (!gateway) return;
-      gateway.signal('SIGKILL');
-      occasion.strike(gateway.name);
-      occasion.processes.addGateway();
+      if (await hitGateway(occasion, 'SIGKILL')) occasion.processes.addGateway();
     },
   },
   {
     name: 'freeze-gateway',
     weight: 3,
     async inject(occasion) {
-      const gateway = await busyGateway(occasion);
+      const gateway = await hitGateway(occasion, 'SIGSTOP');
       if (!gateway) return;
-      gateway.signal('SIGSTOP');
-      occasion.strike(gateway.name);
       await rest(occasion.dice.between(SESSION_MS / 2, 3 * SESSION_MS), occasion.calm);
       gateway.signal('SIGCONT');
     },
