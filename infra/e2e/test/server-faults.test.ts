@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { rm } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { startClickHouse } from '@viewgate/stack';
@@ -99,6 +100,31 @@ describe.concurrent('between viewgate and ClickHouse', () => {
     await s.sql(MEND_A);
     await s.replay();
     expect(await contents(s)).toEqual(expected(ids));
+  });
+
+  test('a table that crashed between storing a token and its part skips the resend, and the log says to audit', async (t) => {
+    const server = await startClickHouse();
+    t.onTestFinished(() => server.stop());
+    const s = await Scenario.create(t, { sql: STANDARD, clickhouse: server.url });
+    let inserts = 0;
+    const crash = async (_, settings) => {
+      if (!settings.has('insert_deduplication_token') || ++inserts !== 1) return;
+      // The same block under the same token, and then the state of a crash just before the part of `plain` is in place.
+      await s.db.sql(
+        'INSERT INTO src VALUES (1, 1, 1)',
+        Object.fromEntries([...settings].filter(([name]) => !name.startsWith('query'))),
+      );
+      const part = await s.sql("SELECT path FROM system.parts WHERE database = '$db' AND table = 'plain'");
+      await server.kill();
+      await rm(part, { recursive: true });
+      await server.restart();
+      return 'lose-reply';
+    };
+    await s.configure({}, { clickhouse: { url: await proxy(t, server.url, crash), database: s.db.name } });
+    await s.send([{ id: 1, x: 1, y: 1 }]);
+    expect(await s.catchUp()).toBe(true);
+    expect(await contents(s)).toEqual({ ...expected([1]), plain: [] });
+    expect(s.eventsOf('resent-after-restart')).toHaveLength(1);
   });
 
   test.for(['26.12', '26.3'])(

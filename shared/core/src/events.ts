@@ -19,6 +19,7 @@ export type StreamEvent =
   | { event: 'block-filled'; rows: number; bytes: number; counts: DecodeCounts }
   | { event: 'block-sealed'; block: string; partitions: number }
   | { event: 'block-recovering'; block: string }
+  | { event: 'resent-after-restart'; block: string; table: string }
   | { event: 'insert-sent'; block: string; table: string; rows: number; ms: number; viewErrors: 'raised' | 'ignored' }
   | { event: 'insert-refused'; block: string; table: string; message: string }
   | { event: 'rows-isolated'; block: string; table: string; rows: number; probes: number; ms: number }
@@ -54,6 +55,7 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'block-filled': ['debug', 'filled a block'],
   'block-sealed': ['debug', 'sealed a block'],
   'block-recovering': ['info', 'finishing a block that was left open'],
+  'resent-after-restart': ['warn', 'ClickHouse restarted under a block; if it crashed, run `viewgate audit`'],
   'insert-sent': ['debug', 'inserted'],
   'insert-refused': ['info', 'a row was refused; looking for it'],
   'rows-isolated': ['debug', 'found the rows that fail'],

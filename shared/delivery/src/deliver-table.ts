@@ -1,4 +1,4 @@
-import { findPath, namesOf, pathsBelow, ServerError } from '@viewgate/clickhouse';
+import { findPath, isReplicated, namesOf, pathsBelow, ServerError } from '@viewgate/clickhouse';
 import { Fault, messageOf } from '@viewgate/core';
 import { begunKey, requireExactResend, takeFingerprint } from './fingerprint.ts';
 import { deliverInPieces } from './in-pieces.ts';
@@ -7,6 +7,9 @@ import { facts, knows, note } from './journal.ts';
 import { applyPolicies, haltOn, reportIgnored } from './policies.ts';
 import { MOST_SURPRISES, resendToFailingViews, unreproducible } from './resend.ts';
 import type { TableDelivery } from './table-delivery.ts';
+
+/** A graph knows when its server started only this well. */
+const START_TIME_SLACK_S = 3;
 
 /** After a data error an unknown subset of the tables has the block, so every write here uses the same token. */
 export async function deliverTable(delivery: TableDelivery): Promise<void> {
@@ -41,6 +44,9 @@ async function begin(delivery: TableDelivery): Promise<void> {
   const before = journal.progress.begun[key];
   if (before) {
     if (!attempt.isRepeat || !delivery.canResend || journal.progress.forced) return;
+    // A plain MergeTree table stores a token just before its part. A crash between the two makes it skip the resend.
+    if ((graph.server.startedAt + START_TIME_SLACK_S) * 1000 > before.time && !graph.tables.every(isReplicated))
+      delivery.pipeline.report({ event: 'resent-after-restart', block, table: delivery.table });
     return requireExactResend(block, graph, before, await takeFingerprint(clickhouse, graph), journal.progress.facts);
   }
   const paths = delivery.screenedPaths() ?? [];
