@@ -38,11 +38,7 @@ const isRequest =
 
 /** Signals the gateway that next takes a step with a block, so that the fault finds one open. Any, if none does soon. */
 async function hitGateway({ processes, dice, strike }: Occasion, blow: NodeJS.Signals): Promise<Viewgate | undefined> {
-  const signal = AbortSignal.timeout(1_000);
-  const stepping = processes.workingGateways.map((gateway) =>
-    once(gateway.log, 'step', { signal }).then(() => gateway),
-  );
-  const busy = await Promise.any(stepping).catch(() => undefined);
+  const [busy] = await once(processes.steps, 'gateway', { signal: AbortSignal.timeout(1_000) }).catch(() => []);
   const victim = processes.workingGateways.find((gateway) => gateway === busy) ?? dice.pick(processes.workingGateways);
   victim?.signal(blow);
   if (victim) strike(victim.name);
@@ -153,8 +149,10 @@ export const FAULTS: readonly FaultKind[] = [
   {
     name: 'kill-replay-or-swap',
     weight: 2,
-    async inject({ processes, dice, strike }) {
-      const command = dice.pick([...processes.commands]);
+    async inject({ processes, dice, calm, strike }) {
+      let command: Viewgate | undefined;
+      for (let steps = dice.between(1, 8); steps > 0; steps--)
+        [command] = await once(processes.steps, 'command', { signal: calm }).catch(() => []);
       command?.signal('SIGKILL');
       if (command) strike(command.name);
     },

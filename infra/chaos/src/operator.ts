@@ -4,7 +4,9 @@ import { SWAPPED, selectOf } from './pipeline.ts';
 import type { Processes } from './processes.ts';
 import { insist, rest } from './waiting.ts';
 
-const BETWEEN_COMMANDS_MS = 2_000;
+const BETWEEN_REPLAYS_MS = 3_000;
+const BETWEEN_SWAPS_MS = 5_000;
+const BEFORE_RETRY_MS = 500;
 
 /** The engineer on call, who replays and swaps, and runs a command again if it fails. Never `resume`, never `--force`. */
 export class Operator {
@@ -20,13 +22,15 @@ export class Operator {
 
   async work(until: AbortSignal): Promise<void> {
     const repeat = async (job: () => Promise<void>, everyMs: number): Promise<void> => {
-      for (await rest(BETWEEN_COMMANDS_MS, until); !until.aborted; await rest(everyMs, until))
-        await job().catch(() => undefined);
+      while (!until.aborted) {
+        const pauseMs = await job().then(
+          () => everyMs,
+          () => BEFORE_RETRY_MS,
+        );
+        await rest(pauseMs, until);
+      }
     };
-    await Promise.all([
-      repeat(() => this.replay(), BETWEEN_COMMANDS_MS),
-      repeat(() => this.swap(), 3 * BETWEEN_COMMANDS_MS),
-    ]);
+    await Promise.all([repeat(() => this.replay(), BETWEEN_REPLAYS_MS), repeat(() => this.swap(), BETWEEN_SWAPS_MS)]);
   }
 
   async finishSwap(): Promise<void> {

@@ -17,8 +17,6 @@ export interface Exit {
 /** One run of the built command. */
 export class Viewgate {
   readonly exit: Promise<Exit>;
-  /** Emits `step` for each line of the log that is about a block. */
-  readonly log = new EventEmitter();
   /** Where a gateway serves HTTP, once it does. */
   address?: string;
   /** The last signal that it was sent. */
@@ -28,7 +26,7 @@ export class Viewgate {
   constructor(
     readonly name: string,
     args: readonly string[],
-    { directory, problems, events }: Processes,
+    { directory, problems, events, steps }: Processes,
   ) {
     const child = execa(process.execPath, [CLI, ...args], {
       cwd: directory,
@@ -47,7 +45,8 @@ export class Viewgate {
       const [, event] = /"event":"([\w-]+)"/.exec(line) ?? [];
       if (event) events.set(event, (events.get(event) ?? 0) + 1);
       if (event === 'listening') this.address = JSON.parse(line).address;
-      if (line.includes('"block":')) this.log.emit('step');
+      if (event === 'rebuild-step' || line.includes('"block":'))
+        steps.emit(args[0] === 'run' ? 'gateway' : 'command', this);
     });
     this.exit = child.then(({ exitCode, stdout = '', stderr = '' }) => ({ code: exitCode, stdout, stderr }));
   }
@@ -66,6 +65,8 @@ export class Processes {
   readonly problems = new Set<string>();
   /** How often each event was logged. */
   readonly events = new Map<string, number>();
+  /** Emits `gateway` or `command`, with the process, for each step that one takes with a block or a swap. */
+  readonly steps = new EventEmitter();
   private started = 0;
 
   constructor(readonly directory: string) {}
