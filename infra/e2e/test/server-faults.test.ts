@@ -6,7 +6,7 @@ import { startClickHouse } from '@viewgate/stack';
 import { eventually, stackAddresses } from '@viewgate/stack/testing';
 import { describe, expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
-import { contents, events, expected, letterList, MEND_A, MEND_B, range, STANDARD } from './graphs.ts';
+import { contents, events, expected, letterList, MEND_A, MEND_B, range, STANDARD, view } from './graphs.ts';
 
 /** Stands before the real server. `meddle` sees each statement, and may answer it, or drop the reply to it. */
 async function proxy(t, target, meddle) {
@@ -125,6 +125,18 @@ describe.concurrent('between viewgate and ClickHouse', () => {
     expect(await s.catchUp()).toBe(true);
     expect(await contents(s)).toEqual({ ...expected([1]), plain: [] });
     expect(s.eventsOf('resent-after-restart')).toHaveLength(1);
+  });
+
+  test('a failing view with two levels below it is no set-up fault on a server where other queries fail too', async (t) => {
+    const s = await behind(t, (scenario) => async (_, settings) => {
+      if (settings.has('materialized_views_ignore_errors'))
+        await expect(scenario.sql('SELECT nothing')).rejects.toThrow();
+    });
+    await s.sql(view('aaa', 'SELECT id FROM aa'));
+    await s.prepare();
+    expect(await s.catchUp()).toBe(true);
+    expect(await s.ids('aaa')).toEqual(expected(ids, BAD).aa);
+    expect(await letterList(s)).toEqual(LETTERS);
   });
 
   test.for(['26.12', '26.3'])(

@@ -25,6 +25,8 @@ interface Counter {
 
 /** A Replicated table counts this on every resend. */
 const INSERT_WAS_DEDUPLICATED = 389;
+/** What a view two or more levels below a failed one logs, as an unknown error. The failed one logs the cause. */
+const ERROR_FROM_ABOVE = 'Unknown exception. Code: 1002, type: DB::BeginingViewsTransform::ExternalException';
 /** Twice the server's default time between flushes of its logs. */
 const LOG_WAIT_MS = 15_000;
 
@@ -114,7 +116,8 @@ async function readViewsLog(clickhouse: ClickHouse, comment: string): Promise<Lo
         { comment },
       )
       .catch(unlessRefused);
-    if (views?.length !== 0) return views?.filter(({ code }) => code !== 0);
+    if (views?.length !== 0)
+      return views?.filter(({ code, message }) => code !== 0 && !message.startsWith(ERROR_FROM_ABOVE));
   }
   return undefined;
 }
