@@ -4,11 +4,24 @@ import type { Producer } from '@viewgate/kafka';
 interface Group {
   readonly messages: Message[];
   readonly end: Promise<Position | Fault>;
+  readonly settle: (end: Promise<Position | Fault>) => void;
 }
 
-/** Hands requests that were judged together to the producer together, so that the first does not get a batch alone. */
+/** A produce request costs both sides as much as several HTTP requests do. Past this many messages that no longer shows. */
+const ENOUGH_MESSAGES = 256;
+const LONGEST_LINGER_MS = 2;
+
+/**
+ * Lets small requests share a batch. They wait until they are half of all that clients have had open lately, so that one
+ * half is with Kafka while the other is read. A request that comes alone does not wait.
+ */
 export class Sender {
   private readonly open = new Map<number, Group>();
+  private gathered = { requests: 0, messages: 0 };
+  private unacknowledged = 0;
+  private crowd = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private isDue = false;
 
   constructor(
     private readonly producer: Producer,
@@ -17,20 +30,51 @@ export class Sender {
 
   /** Resolves with a position past the messages once Kafka has acknowledged them, or else with the reason. */
   send(partition: number, messages: readonly Message[]): Promise<Position | Fault> {
-    let group = this.open.get(partition);
-    if (!group) {
-      const gathered: Message[] = [];
-      group = { messages: gathered, end: this.sendLater(partition, gathered) };
-      this.open.set(partition, group);
-    }
+    const group = this.open.get(partition) ?? this.openGroup(partition);
     for (const message of messages) group.messages.push(message);
+    const { gathered } = this;
+    gathered.messages += messages.length;
+    this.crowd = Math.max(this.crowd, ++gathered.requests + this.unacknowledged);
+
+    if (2 * gathered.requests < this.crowd && gathered.messages < ENOUGH_MESSAGES) {
+      this.timer ??= setTimeout(() => {
+        this.crowd = this.gathered.requests + this.unacknowledged;
+        this.flush();
+      }, LONGEST_LINGER_MS);
+    } else if (!this.isDue) {
+      this.isDue = true;
+      // The next tick comes once every request that was judged with this one is here.
+      process.nextTick(() => this.flush());
+    }
     return group.end;
   }
 
-  private async sendLater(partition: number, messages: readonly Message[]): Promise<Position | Fault> {
-    // The next tick comes once every promise that is due has run.
-    await new Promise((resolve) => process.nextTick(resolve));
-    this.open.delete(partition);
+  private openGroup(partition: number): Group {
+    let settle: Group['settle'] = () => {};
+    const end = new Promise<Position | Fault>((resolve) => {
+      settle = resolve;
+    });
+    const group = { messages: [], end, settle };
+    this.open.set(partition, group);
+    return group;
+  }
+
+  private flush(): void {
+    const { requests } = this.gathered;
+    const ends = Array.from(this.open, ([partition, { messages, settle, end }]) => {
+      settle(this.produce(partition, messages));
+      return end;
+    });
+    this.open.clear();
+    clearTimeout(this.timer);
+    [this.timer, this.isDue, this.gathered] = [undefined, false, { requests: 0, messages: 0 }];
+    this.unacknowledged += requests;
+    void Promise.all(ends).then(() => {
+      this.unacknowledged -= requests;
+    });
+  }
+
+  private async produce(partition: number, messages: readonly Message[]): Promise<Position | Fault> {
     const { topic } = this;
     try {
       return { topic, partition, offset: await this.producer.send({ topic, partition }, messages) };
