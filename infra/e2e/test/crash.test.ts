@@ -161,6 +161,14 @@ describe.concurrent('a replay that is killed and run again counts each row once'
     expect(await letterList(s)).toEqual(['a_mv 2', 'a_mv>aa_mv 3']);
   });
 
+  test('one whose view is then dropped is given up by --skip, and blocks no other', async (t) => {
+    const s = await halfMended(t);
+    await s.crashAt('replay', 'replay-sealed#1');
+    await s.sql('DROP TABLE a_mv');
+    await expect(s.replay()).rejects.toMatchObject({ fix: expect.stringContaining('--skip') });
+    expect(await s.replay({ skip: true })).toMatchObject({ orphaned: 3 });
+  });
+
   test('and it leaves alone the letters of a block that is still open', async (t) => {
     const s = await poisoned(t);
     await s.crashAt('run', 'progress-noted#2');
@@ -205,6 +213,16 @@ describe.concurrent('a resend that could double is held for a person', () => {
     await s.sql("ALTER TABLE src ADD COLUMN id2 Enum8('a' = 1)");
     await s.configure({ columns: { id2: { field: 'id' } } });
     await heldAs(s, 'columns-changed');
+    expect(await s.letters()).toEqual([]);
+  });
+
+  test.for([
+    'ALTER TABLE src ADD CONSTRAINT small CHECK id != 2',
+    'ALTER TABLE plain_mv MODIFY QUERY SELECT id, throwIf(id = 2) AS v FROM $db.src',
+  ])('a row that may be stored and that now throws, after %s', async (change, t) => {
+    const s = await crashed(t);
+    await s.sql(change);
+    await heldAs(s, 'view-changed');
     expect(await s.letters()).toEqual([]);
   });
 

@@ -70,9 +70,27 @@ describe.concurrent('dedupe', () => {
 
     await s.sql('ALTER TABLE src DROP CONSTRAINT small');
     await s.start();
-    expect(await s.replay({ filter: { stage: 'table' } })).toMatchObject({ replayed: 2 });
+    expect(await s.replay({ filter: { stage: 'table' } })).toMatchObject({ replayed: 2, duplicates: 1 });
     await s.send(events([2, 3]));
     await eventually(async () => expect(await contents(s)).toEqual(expected(range(4))));
+  });
+
+  test('a letter older than the ledger is replayed only when a person says so', async (t) => {
+    const s = await create(
+      t,
+      { key: 'id' },
+      { sql: SOURCE, stream: { dedupe: { key: 'id' }, block: { max_rows: 2 } } },
+    );
+    const start = Date.now() - 48 * HOUR;
+    await s.sendMessages([at(start, { id: 1, x: -1 }), at(start + 1, { id: 1 }), at(start + 30 * HOUR, { id: 2 })]);
+    await s.catchUp();
+    await s.start();
+    await s.sendMessages([at(start + 30 * HOUR, { id: 3 })]);
+    await eventually(async () => expect(await s.column(`SELECT min(offset) FROM ${ledger(s)}`)).toEqual([2]));
+    await s.sql('ALTER TABLE src MODIFY COLUMN x Int64');
+    expect(await s.replay()).toMatchObject({ replayed: 0, expired: 1 });
+    expect(await s.ids('src')).toEqual([1, 2, 3]);
+    expect(await s.replay({ resend: true })).toMatchObject({ replayed: 1 });
   });
 
   test("a view's letter still replays into that view", async (t) => {

@@ -120,6 +120,37 @@ describe.concurrent('formats and mapping, end to end', () => {
     expect(await s.ids('audit')).toEqual([3]);
   });
 
+  test('a letter for a whole message takes all the rows that it gives now', async (t) => {
+    const s = await Scenario.create(t, { sql: SOURCE });
+    await s.send([{ lines: events(range(3)) }]);
+    await s.catchUp();
+    await s.configure({ explode: 'lines' });
+    expect(await s.replay()).toMatchObject({ replayed: 1 });
+    expect(await s.ids('src')).toEqual(range(3));
+  });
+
+  test('a letter for some items stays open if an edit moves them', async (t) => {
+    const s = await Scenario.create(t, { sql: SOURCE });
+    await s.send(['[{"id":1},{"id":"two"},{"id":3}]']);
+    await s.catchUp();
+    const [{ id }] = await s.letters();
+    const mend = (ids) => s.replay({ mends: new Map([[id, Buffer.from(JSON.stringify(events(ids)))]]) });
+    expect(
+      [await mend([2, 3]), await mend([1, 2, 9, 3]), await mend([1, 2, 3])].map(({ replayed }) => replayed),
+    ).toEqual([0, 0, 1]);
+    expect(await s.ids('src')).toEqual([1, 2, 3]);
+  });
+
+  test('two deployments on one topic each see only their own letters', async (t) => {
+    const s = await Scenario.create(t, { sql: STANDARD });
+    await s.send(events([0, 1], { x: [1] }));
+    await s.catchUp();
+    await s.sql(MEND_A);
+    await s.configure({}, { kafka: { brokers: stackAddresses().brokers, group: uniqueName() } });
+    expect(await s.replay()).toMatchObject({ replayed: 0 });
+    expect((await s.cli('dlq', 'list')).stdout).toBe('No open letters.');
+  });
+
   test('try shows rows, letters and throwing views, from a file or the topic, and writes nothing', async (t) => {
     const sql = STANDARD.replace(
       'y UInt32)',

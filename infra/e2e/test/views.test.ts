@@ -133,6 +133,10 @@ describe('dead_letter', () => {
     ['subqueries', 'SELECT id, intDiv(9, x) AS v FROM (SELECT * FROM src) WHERE id IN (SELECT id FROM src)'],
     ['a self-join', 'SELECT l.id AS id, intDiv(9, r.x) AS v FROM src AS l JOIN src AS r ON l.id = r.id'],
     ['qualified columns', 'SELECT $db.src.id AS id, intDiv(9, src.x) AS v FROM src'],
+    [
+      'the first branch of a UNION, the only one that runs',
+      'SELECT id, intDiv(9, x) AS v FROM src UNION ALL SELECT id + 100, intDiv(9, id) FROM src',
+    ],
     ['a WHERE', 'SELECT id FROM src WHERE intDiv(9, x) >= 0'],
     [
       'an output that the target lacks',
@@ -299,7 +303,9 @@ describe('policies', () => {
     );
     expect(await contents(s)).toEqual(expected([]));
     expect(await s.letters()).toEqual([]);
-    await s.sql(MEND_A);
+    await s.sql('DROP TABLE a_mv');
+    await eventually(() => expect(health.hold?.message).toContain('is gone'));
+    await s.sql('CREATE MATERIALIZED VIEW a_mv TO a AS SELECT id FROM src');
     await eventually(() => expect(s.eventsOf('block-closed')).toHaveLength(1));
     expect(await contents(s)).toEqual(expected(ids, { y: [3] }));
     expect(health.isReady).toBe(true);

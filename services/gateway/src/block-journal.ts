@@ -54,11 +54,11 @@ export class BlockJournal implements Journal {
 
   private *lettersFor(misses: Iterable<RecordMiss>): Generator<Letter> {
     const { id: block, time } = this.block;
-    const stream = this.term.context.stream.name;
+    const { name: stream, group } = this.term.context.stream;
     const read = recordReader(this.block);
     let last: { topic: string; miss: RecordMiss; cause: string } | undefined;
     for (const miss of misses) {
-      const { stage, table, path, items, error } = miss;
+      const { stage, table, path, items, itemCount, error } = miss;
       const record = read(miss.record);
       // In a flood the cause is the same from one letter to the next, and hashing it each time would show.
       if (last?.topic !== record.topic || last.miss.table !== table || String(last.miss.path) !== String(path)) {
@@ -68,12 +68,14 @@ export class BlockJournal implements Journal {
       yield {
         id: letterId(block, record, last.cause),
         stream,
+        group,
         block,
         time,
         stage,
         table,
         path,
         items,
+        itemCount,
         error,
         record,
         isBatch,

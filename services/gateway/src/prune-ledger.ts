@@ -1,11 +1,11 @@
 import { Fault, partitionKey } from '@viewgate/core';
-import type { Layout } from '@viewgate/delivery';
+import { type Layout, noteLedgerPruned } from '@viewgate/delivery';
 import type { Term } from './term.ts';
 import { partitionsOf } from './topics.ts';
 
 /** Drops the winners that no unread record can repeat. It goes by committed progress, so a backlog loses none. */
 export async function pruneLedger({ context, topics, ending }: Term, layout: Layout): Promise<void> {
-  const { kafka, stream, pipeline, report } = context;
+  const { kafka, stream, pipeline, notes, report } = context;
   if (!stream.dedupe) return;
   const { window } = stream.dedupe;
   const ledger = pipeline.ledgerIn(layout, ending);
@@ -18,6 +18,7 @@ export async function pruneLedger({ context, topics, ending }: Term, layout: Lay
       const firstLater = await kafka.listOffsets(partitionsOf(topics), latest + window + 1);
       const leads = firstLater.map((position) => (committed.get(partitionKey(position)) ?? -1) - position.offset);
       if (leads.some((lead) => lead < 0) || leads.every((lead) => lead === 0)) return;
+      await noteLedgerPruned(notes, stream, latest);
       await ledger.dropEra(era);
     }
   } catch (error) {

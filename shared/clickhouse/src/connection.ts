@@ -98,8 +98,15 @@ export class ClickHouse {
   }
 
   private request(query: string): Parameters<ClickHouseClient['command']>[0] {
-    const { settings, session, signal } = this.scope;
-    return { query, clickhouse_settings: settings, session_id: session, abort_signal: signal };
+    const { session, signal } = this.scope;
+    const { query_id, ...settings } = this.scope.settings;
+    return {
+      query,
+      query_id: query_id?.toString(),
+      clickhouse_settings: settings,
+      session_id: session,
+      abort_signal: signal,
+    };
   }
 
   private async guard<T>(work: () => Promise<T>): Promise<T> {

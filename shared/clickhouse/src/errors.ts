@@ -141,7 +141,7 @@ export function classify(code: number, message: string): ErrorClass {
 
 function fixFor(name: string, message: string, errorClass: ErrorClass): string {
   if (message.includes(TOO_MANY_PARTITIONS)) {
-    return "A block may write only as many parts as the deduplication window remembers: raise the table's window.";
+    return 'viewgate sets that limit to the smallest deduplication window below the stream, up to 10,000. Raise that window, or partition more coarsely.';
   }
   if (name === 'TOO_MANY_PARTS') return 'Let merges catch up, and check that they are not stopped.';
   if (name === 'ACCESS_DENIED') return 'Grant what the message names; docs/clickhouse.md lists every grant.';
@@ -165,7 +165,7 @@ export class ServerError extends Fault {
     const message =
       serverMessage.length > LONGEST_MESSAGE
         ? `${serverMessage.slice(0, LONGEST_MESSAGE / 2)} … ${serverMessage.slice(-LONGEST_MESSAGE / 2)}`
-        : serverMessage;
+        : serverMessage.replace(/(?<=^Too many partitions.*?\))\..*?(?=: while pushing|$)/s, '');
     super(
       errorClass === 'passing' ? 'passing' : 'setup',
       errorClass === 'passing' ? 'clickhouse-busy' : 'clickhouse-refused',

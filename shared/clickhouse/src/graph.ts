@@ -21,7 +21,10 @@ export interface Table extends Definition {
 }
 
 export interface View extends Definition {
+  /** What an insert runs, which is only the first branch of a UNION. */
   readonly select: string;
+  /** From the UNION on, if there is one. */
+  readonly unrunBranches: string;
   readonly source: TableName;
   readonly target: Table;
   /** The views that its output sets off. */
@@ -85,13 +88,15 @@ export function startsWith(path: ViewPath, prefix: ViewPath): boolean {
   return prefix.every((view, depth) => path[depth] === view);
 }
 
-/** Whether the same rows would throw in both: the same queries, columns and constraints, whatever the settings. */
+/** A table's columns, constraints and indexes, which decide what rows it refuses; its settings do not. */
+export function rulesOf({ createQuery, engineFull }: Table): string {
+  return createQuery.replace(engineFull, '');
+}
+
+/** Whether the same rows would throw in both. */
 export function behavesAlike(a: Graph, b: Graph): boolean {
   const gist = ({ views, tables }: Graph): string =>
-    JSON.stringify([
-      views.map(({ name, select }) => [name, select]),
-      tables.map(({ createQuery, engineFull }) => createQuery.replace(engineFull, '')),
-    ]);
+    JSON.stringify([views.map(({ name, select }) => [name, select]), tables.map(rulesOf)]);
   return a === b || gist(a) === gist(b);
 }
 

@@ -21,6 +21,7 @@ interface Counter {
   readonly name: string;
   readonly count: number;
   readonly message: string;
+  readonly queryId: string;
 }
 
 /** A Replicated table counts this on every resend. */
@@ -40,9 +41,15 @@ export async function insertIgnoringViewErrors(
   expected: readonly View[],
   insert: (settings: Settings) => Promise<void>,
 ): Promise<HiddenOutcome> {
-  const comment = `viewgate ${randomUUID()}`;
+  const comment = `viewgate-${randomUUID()}`;
   const before = await readCounters(clickhouse);
-  await insert({ materialized_views_ignore_errors: 1, log_comment: comment, log_queries: 1, log_query_views: 1 });
+  await insert({
+    materialized_views_ignore_errors: 1,
+    log_comment: comment,
+    query_id: comment,
+    log_queries: 1,
+    log_query_views: 1,
+  });
   const after = await readCounters(clickhouse);
 
   const risen = after
@@ -57,7 +64,9 @@ export async function insertIgnoringViewErrors(
   const count = risen.reduce((sum, counter) => sum + counter.count, 0);
   const culprits = risen.flatMap(({ message }) => culpritOf(message, graph) ?? []);
   const hasStranger = culprits.some((view) => !expected.includes(view));
-  if (isOnlyData && count === expected.length && !hasStranger) return 'as-expected';
+  const addsUp = isOnlyData && count === expected.length && !hasStranger;
+  if (addsUp && risen.every(({ queryId, message }) => queryId === comment || culpritOf(message, graph)))
+    return 'as-expected';
 
   const logged = await readViewsLog(clickhouse, comment);
   const hidden = logged?.find(({ code, message }) => classify(code, message) !== 'data');
@@ -69,6 +78,7 @@ export async function insertIgnoringViewErrors(
       ? 'as-expected'
       : 'unexpected';
   }
+  if (addsUp) return 'as-expected';
   if (isOnlyData) return count < expected.length || hasStranger ? 'unexpected' : 'unattributed';
   throw new Fault(
     'passing',
@@ -89,7 +99,7 @@ function readCounters(clickhouse: ClickHouse): Promise<Counter[]> {
   // The row for code 0 is always there, and names the server even if it has had no error yet.
   return clickhouse.rows(
     `SELECT hostName() AS host, uptime() AS uptime, code, any(name) AS name, sum(value) AS count,
-            argMax(last_error_message, last_error_time) AS message
+            argMax(last_error_message, last_error_time) AS message, argMax(query_id, last_error_time) AS queryId
      FROM system.errors WHERE value > 0 OR code = 0 GROUP BY code
      SETTINGS system_events_show_zero_values = 1`,
   );
@@ -103,6 +113,11 @@ async function readViewsLog(clickhouse: ClickHouse, comment: string): Promise<Lo
     if (error instanceof ServerError && error.errorClass !== 'passing') return undefined;
     throw error;
   };
+  // Asking for a log that is not there would itself raise a counter, under another stream's insert.
+  const logs = await clickhouse.rows(
+    "SELECT name FROM system.tables WHERE database = 'system' AND name IN ('query_log', 'query_views_log')",
+  );
+  if (logs.length < 2) return undefined;
   // Without the right to flush, the entries still come, a few seconds later.
   await clickhouse.command('SYSTEM FLUSH LOGS query_log, query_views_log').catch(unlessRefused);
   for (const deadline = Date.now() + LOG_WAIT_MS; Date.now() < deadline; await pause(500)) {

@@ -1,7 +1,7 @@
 import { type ColumnSpec, Fault, PINNED_SETTINGS } from '@viewgate/core';
 import type { ClickHouse } from './connection.ts';
 import { type Graph, type Server, type Table, type View, WORK_PREFIX } from './graph.ts';
-import { isSyntax, quoteString, type TableName, tableNameAt, tokenize } from './sql.ts';
+import { cutAtUnion, isSyntax, quoteString, type TableName, tableNameAt, tokenize } from './sql.ts';
 
 interface Entry extends TableName {
   readonly uuid: string;
@@ -159,9 +159,12 @@ function linkGraph(
       const table = tableOf(target);
       // The server also lists views that read FROM this view by its own name, but never runs them.
       const children = viewsOn(target, [...above, name]);
+      const [select, unrunBranches] = cutAtUnion(entry.select);
       const view = {
         ...entry,
         name,
+        select,
+        unrunBranches,
         source: { database: source.database, table: source.table },
         target: table,
         children,

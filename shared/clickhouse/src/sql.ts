@@ -71,6 +71,16 @@ export function splitList(tokens: readonly Token[]): Token[][] {
   return parts;
 }
 
+/** Cuts before the first UNION outside brackets. */
+export function cutAtUnion(select: string): [first: string, rest: string] {
+  let depth = 0;
+  const union = tokenize(select).find((token) => {
+    depth += Number(isSyntax(token, '(')) - Number(isSyntax(token, ')'));
+    return depth === 0 && isSyntax(token, 'UNION');
+  });
+  return [select.slice(0, union?.start).trimEnd(), select.slice(union?.start ?? select.length)];
+}
+
 /** Points every mention of `source` at `replacement`, as the server points a view at the inserted block. */
 export function replaceTable(select: string, source: TableName, replacement: string): string {
   const tokens = tokenize(select);

@@ -27,6 +27,7 @@ export type StreamEvent =
   | { event: 'progress-noted'; block: string }
   | { event: 'view-lost-block'; block: string; view: string; rows: number; message: string }
   | { event: 'winners-recorded'; block: string; duplicates: number }
+  | { event: 'keys-missing'; block: string }
   | { event: 'ledger-not-pruned'; message: string }
   | { event: 'wait-chosen'; ms: number; reason: string }
   | { event: 'block-delivered'; block: string }
@@ -63,6 +64,7 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'progress-noted': ['debug', 'noted progress in the intent'],
   'view-lost-block': ['warn', 'a view with the policy ignore lost a block'],
   'winners-recorded': ['debug', 'recorded the keys of a block'],
+  'keys-missing': ['warn', 'no row of a block has the dedupe key, so none can be dropped: check its spelling'],
   'ledger-not-pruned': ['warn', 'could not prune the dedupe ledger'],
   'wait-chosen': ['debug', 'changed how long a block gathers rows'],
   'block-delivered': ['debug', 'delivered a block'],

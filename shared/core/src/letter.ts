@@ -25,6 +25,8 @@ export interface Miss {
   readonly path: readonly string[];
   /** The items of the message that are meant, ascending; absent for the whole message. */
   readonly items?: readonly number[];
+  /** How many items the message has: if that changes, `items` no longer means the same ones. */
+  readonly itemCount?: number;
   readonly error: LetterError;
 }
 
@@ -32,6 +34,8 @@ export interface Letter extends Miss {
   /** A function of the block, the record's position, the stage, the table and the path. */
   readonly id: string;
   readonly stream: string;
+  /** The stream's consumer group, which tells apart deployments that read one topic. */
+  readonly group: string;
   /** The block or replay that wrote the letter. */
   readonly block: string;
   /** The time of the block that first read the record, in milliseconds since the epoch. */

@@ -80,6 +80,8 @@ export interface DecodedBlock {
   readonly tables: readonly TableRows[];
   readonly rejections: readonly Rejection[];
   readonly counts: DecodeCounts;
+  /** How many items a record's message has, whatever became of them. */
+  itemsIn(record: number): number;
   /** Hands the buffers back for a later block. Nothing of this block, encoded bodies included, may be used afterwards. */
   release(): void;
 }

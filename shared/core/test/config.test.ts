@@ -112,3 +112,21 @@ test('a damaged file is read or refused, never a crash', () => {
     { seed: 1, numRuns: 400 },
   );
 });
+
+test.each(['http://me:5%25%@h:1/web', 'http://h:1/?database=web&user=me&password=5%25%'])(
+  'the URL %s gives its parts',
+  (url) => {
+    const { clickhouse, streams } = parse(
+      withStream().replace('http://127.0.0.1:8123', url).replace('web.hits', 'hits'),
+    );
+    expect([clickhouse, streams[0].table]).toMatchObject([
+      { url: 'http://h:1', username: 'me', password: '5%%' },
+      'web.hits',
+    ]);
+  },
+);
+
+test.each(['*hunter2', '!hunter2'])('the password %s is refused without being repeated', (password) => {
+  const source = withStream().replace('clickhouse:\n', `clickhouse:\n  password: ${password}\n`);
+  expect(() => parse(source)).toThrow(/^viewgate.yaml:4:13: [^2]*quotes$/);
+});

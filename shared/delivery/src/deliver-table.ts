@@ -1,6 +1,6 @@
 import { findPath, isReplicated, namesOf, pathsBelow, ServerError } from '@viewgate/clickhouse';
 import { Fault, messageOf } from '@viewgate/core';
-import { begunKey, requireExactResend, takeFingerprint } from './fingerprint.ts';
+import { begunKey, changedSince, doubtfulResend, requireExactResend, takeFingerprint } from './fingerprint.ts';
 import { deliverInPieces } from './in-pieces.ts';
 import { type Diagnosis, diagnose, type Focus, topmostFailing } from './isolate/diagnose.ts';
 import { facts, knows, note } from './journal.ts';
@@ -67,6 +67,7 @@ async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | un
   for (let surprises = 0; surprises <= MOST_SURPRISES; surprises++, focus = undefined) {
     const diagnosis = await diagnose(delivery, delivery.rowsFor(), focus);
     haltOn(delivery, diagnosis);
+    requireUnchanged(delivery, diagnosis);
     await delivery.omissions.reject(diagnosis.refused);
     const failing = topmostFailing(diagnosis);
     suspicions.setFailing(table, failing.map(namesOf));
@@ -81,6 +82,25 @@ async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | un
     if (isExpected && (await stillFails(delivery, diagnosis))) return diagnosis;
   }
   throw unreproducible(delivery, lastError);
+}
+
+/** A letter for a row that an earlier attempt stored would double it on replay. */
+function requireUnchanged(
+  { journal, graph, table, entry, block }: TableDelivery,
+  { refused, findings }: Diagnosis,
+): void {
+  const { begun, facts: known, forced } = journal.progress;
+  const before = begun[begunKey(table)];
+  if (!before || forced) return;
+  for (const path of [...(refused.size > 0 ? [entry] : []), ...findings.map((finding) => finding.path)]) {
+    const changed = changedSince(before, graph, path, known);
+    if (changed)
+      throw doubtfulResend(
+        block,
+        'view-changed',
+        `${changed} was altered meanwhile, and throws on rows that it may already have, whose letters must then be discarded`,
+      );
+  }
 }
 
 /** A dictionary or a joined table may have been mended since the probes, and then the view has just taken every row. */

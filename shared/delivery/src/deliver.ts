@@ -2,6 +2,7 @@ import type { Rejection } from '@viewgate/core';
 import { deliverWinners } from './dedupe/winners.ts';
 import { deliverTable } from './deliver-table.ts';
 import { begunKey, doubtfulResend, routingOf, takeFingerprint } from './fingerprint.ts';
+import { requireSound } from './isolate/diagnose.ts';
 import { facts, type Journal, knows, note, type Progress, type Recalled, type RecordMiss } from './journal.ts';
 import { covers } from './omissions.ts';
 import { decodeMisses } from './parcel.ts';
@@ -23,8 +24,16 @@ export async function firstProgress(plan: Omit<Attempt, 'journal' | 'isRepeat'>)
   return progress;
 }
 
+/** Throws if a view on the way cannot run at all, so that a replay leaves no intent open that it could not finish. */
+export async function requireSoundEntry(plan: Omit<Attempt, 'journal' | 'isRepeat'>): Promise<void> {
+  for (const table of plan.parcel.entry.length > 0 ? plan.parcel.tables : []) {
+    const delivery = new TableDelivery({ ...plan, journal: readOnlyJournal(), isRepeat: false }, table);
+    await requireSound(delivery, delivery.entry).finally(() => delivery.inlet.close());
+  }
+}
+
 /** Resolves once every row is in each table that it should reach, or has an acknowledged letter. Safe to repeat. */
-export async function deliver(attempt: Attempt): Promise<void> {
+export async function deliver(attempt: Attempt): Promise<{ readonly duplicates: number }> {
   const { pipeline, parcel, journal } = attempt;
   if (journal.progress.routing !== routingOf(pipeline.stream) && !journal.progress.forced) {
     throw doubtfulResend(parcel.block, 'routing-changed', "the stream's table, routes or dedupe key have changed");
@@ -32,7 +41,7 @@ export async function deliver(attempt: Attempt): Promise<void> {
   const recalled = groupByRecord(attempt.isRepeat ? await journal.recall() : []);
   await letterRejections(attempt, recalled);
 
-  await deliverWinners(attempt, recalled, async (tables) => {
+  const duplicates = await deliverWinners(attempt, recalled, async (tables) => {
     const delivered = [];
     for (const table of tables) {
       const delivery = new TableDelivery(attempt, table, recalled);
@@ -43,6 +52,7 @@ export async function deliver(attempt: Attempt): Promise<void> {
     }
     return delivered;
   });
+  return { duplicates };
 }
 
 async function letterRejections({ parcel, journal }: Attempt, recalled: Recalled): Promise<void> {
@@ -68,7 +78,7 @@ async function letterRejections({ parcel, journal }: Attempt, recalled: Recalled
     ),
   );
   const all = [...fresh, ...carried].sort((a, b) => a.record - b.record || (a.item ?? -1) - (b.item ?? -1));
-  if (first) await journal.write(decodeMisses(all));
+  if (first) await journal.write(decodeMisses({ ...parcel, rejections: all }));
   await note(journal, facts.decoded);
 }
 

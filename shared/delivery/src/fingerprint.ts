@@ -3,9 +3,11 @@ import {
   type Graph,
   isBefore26_12,
   readPartCounters,
+  rulesOf,
   type Server,
   type Table,
   type View,
+  type ViewPath,
   windowOf,
 } from '@viewgate/clickhouse';
 import { Fault, type StreamConfig, shortHash } from '@viewgate/core';
@@ -25,13 +27,14 @@ function edgeOf(view: View, server: Server): Fingerprint['views'][number] {
   // On 26.3 an ALTER changes a view's key, and a restart changes it back.
   const mayBeAltered = isBefore26_12(server) && view.modifiedAt >= server.startedAt - 2;
   const key = mayBeAltered ? shortHash([view.createQuery, view.modifiedAt], 4) : '';
-  return [shortHash([view.name], 6), key, tableKey(view.target)];
+  return [shortHash([view.name], 6), key, tableKey(view.target), shortHash([view.select, rulesOf(view.target)], 4)];
 }
 
 export async function takeFingerprint(clickhouse: ClickHouse, graph: Graph): Promise<Fingerprint> {
   const counters = await readPartCounters(clickhouse, graph.tables);
   return {
     views: graph.views.map((view) => edgeOf(view, graph.server)),
+    root: shortHash([rulesOf(graph.root)], 4),
     parts: Object.fromEntries(Array.from(counters, ([table, count]) => [tableKey(table), count])),
     time: Date.now(),
   };
@@ -54,11 +57,12 @@ export function requireExactResend(
   now: Fingerprint,
   known: readonly string[],
 ): void {
-  const current = new Set(now.views.map(String));
-  const earlier = new Set(before.views.map(String));
-  const orphanedTargets = before.views.filter((edge) => !current.has(String(edge))).map(([, , target]) => target);
+  const tokenKey = (edge: readonly string[]): string => String(edge.slice(0, 3));
+  const current = new Set(now.views.map(tokenKey));
+  const earlier = new Set(before.views.map(tokenKey));
+  const orphanedTargets = before.views.filter((edge) => !current.has(tokenKey(edge))).map(([, , target]) => target);
   for (const view of graph.views) {
-    const isSame = earlier.has(String(edgeOf(view, graph.server)));
+    const isSame = earlier.has(tokenKey(edgeOf(view, graph.server)));
     if (isSame || !orphanedTargets.includes(tableKey(view.target)) || known.includes(facts.broken(view.name))) continue;
     const reason = `the view ${view.name} was renamed or replaced (or, before ClickHouse 26.12, altered or reloaded), so ${view.target.name} would take it as new`;
     throw doubtfulResend(block, 'view-changed', reason);
@@ -72,4 +76,20 @@ export function requireExactResend(
     const reason = `${table.name} has taken up to ${written} parts since ${new Date(before.time).toISOString()}, and may have forgotten its token`;
     throw doubtfulResend(block, 'window-passed', reason);
   }
+}
+
+/** What on the path was changed after the block may have passed it, so that a row it throws on now may be stored already. */
+export function changedSince(
+  before: Fingerprint,
+  graph: Graph,
+  path: ViewPath,
+  known: readonly string[],
+): string | undefined {
+  if (path.length === 0) return before.root === shortHash([rulesOf(graph.root)], 4) ? undefined : graph.root.name;
+  // Nothing has passed a view that could not run.
+  if (path.some((view) => known.includes(facts.broken(view.name)))) return undefined;
+  return path.find((view) => {
+    const [name, , target, rules] = edgeOf(view, graph.server);
+    return before.views.some((edge) => edge[0] === name && edge[2] === target && edge[3] !== rules);
+  })?.name;
 }

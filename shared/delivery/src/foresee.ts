@@ -12,7 +12,7 @@ import { TableDelivery } from './table-delivery.ts';
 
 /** Every miss that delivering the parcel would give, one for each row, found by probes alone. */
 export async function foresee(pipeline: Pipeline, layout: Layout, parcel: Parcel): Promise<RecordMiss[]> {
-  const misses = [...decodeMisses(parcel.rejections)];
+  const misses = [...decodeMisses(parcel)];
   for (const table of parcel.tables) {
     const { rows } = table;
     const delivery = new TableDelivery(

@@ -1,4 +1,5 @@
 export * from './checkpoint.ts';
+export { noteLedgerPruned } from './dedupe/horizon.ts';
 export { Ledger } from './dedupe/ledger.ts';
 export { Origins } from './dedupe/origins.ts';
 export { deliver, firstProgress } from './deliver.ts';

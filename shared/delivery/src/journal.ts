@@ -3,8 +3,10 @@ import { z } from 'zod';
 
 /** What the graph of one table looked like just before its first insert. Hashes keep it within Kafka's 4 kB. */
 const fingerprintSchema = z.object({
-  /** For each view: its name, what its token key depends on, and its target. */
-  views: z.array(z.tuple([z.string(), z.string(), z.string()])),
+  /** For each view: its name, what its token key depends on, its target, and what decides whether it throws. */
+  views: z.array(z.tuple([z.string(), z.string(), z.string(), z.string()])),
+  /** What decides whether the table itself refuses a row. */
+  root: z.string(),
   /** For each table, its part counter. */
   parts: z.record(z.string(), z.number()),
   time: z.number(),

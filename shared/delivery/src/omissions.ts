@@ -22,6 +22,7 @@ export class Omissions {
 
   constructor(
     private readonly rows: TableRows,
+    private readonly itemsIn: (record: number) => number,
     private readonly journal: Journal,
     recalled: Recalled,
   ) {
@@ -90,7 +91,7 @@ export class Omissions {
       if (miss?.record !== record) {
         if (miss) yield miss;
         const { error, path } = causeOf(row);
-        miss = { record, stage, table: this.rows.table, path, error, items: [] };
+        miss = { record, stage, table: this.rows.table, path, error, items: [], itemCount: this.itemsIn(record) };
       }
       miss.items.push(this.rows.itemOf(row));
     }

@@ -13,6 +13,7 @@ export interface Parcel {
   readonly tables: readonly { readonly rows: TableRows; readonly list: RowList }[];
   /** Only where the stream has `dedupe`. */
   readonly origins?: Origins;
+  itemsIn(record: number): number;
   /** In record order. */
   readonly rejections: readonly Rejection[];
 }
@@ -22,18 +23,27 @@ export function parcelOf(block: string, decoded: DecodedBlock, unreadable: reado
     block,
     entry: [],
     isReplay: false,
+    itemsIn: decoded.itemsIn,
     tables: decoded.tables.map((rows) => ({ rows, list: allRows(rows.count) })),
     rejections: [...decoded.rejections, ...unreadable].sort((a, b) => a.record - b.record),
   };
 }
 
 /** One miss for each record: its first error, and all its items that gave no row. */
-export function* decodeMisses(rejections: readonly Rejection[]): Generator<RecordMiss> {
+export function* decodeMisses({ rejections, itemsIn }: Pick<Parcel, 'rejections' | 'itemsIn'>): Generator<RecordMiss> {
   let miss: (RecordMiss & { items?: number[] }) | undefined;
   for (const { record, item, table, column, message } of rejections) {
     if (miss?.record !== record) {
       if (miss) yield miss;
-      miss = { record, stage: 'decode', table, path: [], error: { message, column }, items: [] };
+      miss = {
+        record,
+        stage: 'decode',
+        table,
+        path: [],
+        error: { message, column },
+        items: [],
+        itemCount: itemsIn(record),
+      };
     }
     if (item === undefined) miss.items = undefined;
     else miss.items?.push(item);

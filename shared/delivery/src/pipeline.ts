@@ -1,6 +1,6 @@
-import { type ClickHouse, type Graph, GraphReader, obstaclesOf, shapeOf } from '@viewgate/clickhouse';
+import { type ClickHouse, type Graph, GraphReader, obstaclesOf, shapeOf, WORK_PREFIX } from '@viewgate/clickhouse';
 import { createDecoder, type Decoder } from '@viewgate/columns';
-import { type Config, Fault, type Report, type StreamConfig, suggest, tablesOf } from '@viewgate/core';
+import { type Config, Fault, policyOf, type Report, type StreamConfig, suggest, tablesOf } from '@viewgate/core';
 import { Deduplicator } from './dedupe/deduplicator.ts';
 import { Ledger } from './dedupe/ledger.ts';
 import { GraphChanges } from './graph-changes.ts';
@@ -20,6 +20,7 @@ export class Pipeline {
   readonly deduplicator: Deduplicator | undefined;
   private readonly concurrency = new Map<string, ViewConcurrency>();
   private readonly readers = new Map<string, GraphReader>();
+  private readonly haltingViews = new Set<string>();
   private readonly changes = new GraphChanges();
   private decoding?: { readonly shapes: string; readonly decoder: Decoder };
 
@@ -69,6 +70,7 @@ export class Pipeline {
     for (const change of graphs.flatMap((graph) => this.changes.since(graph, Date.now()))) this.report(change);
     requireDeduplication(this.stream, graphs);
     requireNamedViews(this.stream, graphs, this.changes.everSeen);
+    this.requireHaltingViews(graphs);
 
     const tables = graphs.map(shapeOf);
     const shapes = JSON.stringify(tables);
@@ -85,6 +87,23 @@ export class Pipeline {
     const layout = { graphs: new Map(graphs.map((graph) => [graph.root.name, graph])), decoder: this.decoding.decoder };
     await this.deduplicator?.verify(this.ledgerIn(layout, signal));
     return layout;
+  }
+
+  /** `halt` says that the view must miss no row, and dropping it is a usual step in mending it. */
+  private requireHaltingViews(graphs: readonly Graph[]): void {
+    const present = new Set<string>();
+    for (const { root, views } of graphs) {
+      for (const { name, table } of views) {
+        present.add(name);
+        if (policyOf(this.stream, root.name, name) === 'halt' && !table.startsWith(WORK_PREFIX))
+          this.haltingViews.add(name);
+      }
+    }
+    const missing = [...this.haltingViews].find((name) => !present.has(name));
+    if (!missing) return;
+    const fix =
+      'Create it again, and the stream resumes by itself. If it is gone for good, restart without it in the config.';
+    throw new Fault('setup', 'view-halted', `The view ${missing} has the policy halt, and is gone.`, fix);
   }
 }
 

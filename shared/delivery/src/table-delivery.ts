@@ -84,7 +84,7 @@ export class TableDelivery {
         );
       },
     });
-    this.omissions = new Omissions(rows, journal, recalled);
+    this.omissions = new Omissions(rows, parcel.itemsIn, journal, recalled);
     this.traitIndex = new TraitIndex(rows);
   }
 

@@ -128,7 +128,7 @@ describe('checkpoints', () => {
     ));
 
   test('format 1, as it was first stored, still opens; a later one is refused, and a foreign one is none', () => {
-    const metadata = `{"viewgate":1,"topicId":"id","intent":{"block":"b","time":1,"partitions":1,"end":9,"records":4,"progress":{"routing":"r","begun":{"t":{"views":[["a","","b"]],"parts":{"b":2},"time":1}},"facts":[]}}}`;
+    const metadata = `{"viewgate":1,"topicId":"id","intent":{"block":"b","time":1,"partitions":1,"end":9,"records":4,"progress":{"routing":"r","begun":{"t":{"views":[["a","","b","c"]],"root":"d","parts":{"b":2},"time":1}},"facts":[]}}}`;
     expect(openIntents([{ ...place, metadata }])).toMatchObject([
       { block: 'b', progress: { begun: { t: { parts: { b: 2 } } } } },
     ]);

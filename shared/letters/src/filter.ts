@@ -3,7 +3,8 @@ import type { LetterJson } from './format.ts';
 
 /** A letter must meet every condition that is given. */
 export interface LetterFilter {
-  readonly stream?: string;
+  /** A stream's consumer group. */
+  readonly group?: string;
   /** `db.name`, or just the name. */
   readonly view?: string;
   readonly stage?: Stage;
@@ -15,9 +16,9 @@ export interface LetterFilter {
   readonly ids?: ReadonlySet<string>;
 }
 
-export function matches(letter: LetterJson, { stream, view, stage, code, since, until, ids }: LetterFilter): boolean {
+export function matches(letter: LetterJson, { group, view, stage, code, since, until, ids }: LetterFilter): boolean {
   return (
-    (stream === undefined || letter.stream === stream) &&
+    (group === undefined || letter.group === group) &&
     (view === undefined || letter.view === view || (letter.view?.endsWith(`.${view}`) ?? false)) &&
     (stage === undefined || letter.stage === stage) &&
     (code === undefined || String(letter.error.code) === code || letter.error.name === code.toUpperCase()) &&

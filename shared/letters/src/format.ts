@@ -13,6 +13,7 @@ export const letterSchema = z
     format: z.literal(FORMAT),
     id: z.string().describe("Also the Kafka record's key."),
     stream: z.string(),
+    group: z.string().describe("The stream's consumer group."),
     stage: z.enum(['decode', 'table', 'view']),
     table: z.string().optional().describe('The table that the rows were bound for.'),
     view: z.string().optional().describe('The view that threw.'),
@@ -32,6 +33,7 @@ export const letterSchema = z
     offset: z.int(),
     timestamp: z.number().describe("The record's own time, in milliseconds since the epoch."),
     items: z.array(z.int()).optional().describe('The items of the message that are meant, from 0. Absent means all.'),
+    item_count: z.int().optional().describe('With `items`: how many the message has.'),
     batch: z.boolean().optional().describe('The value is a whole Kafka record batch that could not be unpacked.'),
     row: z.boolean().optional().describe('The value is a row of `table` as JSON, and the position is not in Kafka.'),
     key: bytesField,
@@ -68,6 +70,7 @@ export function bytesOf(text: string | null, encoded: Encoding): Buffer | null {
 
 export function letterToJson(letter: Letter): LetterJson {
   const { record } = letter;
+  const items = letter.items?.length === letter.itemCount ? undefined : letter.items;
   const [key, key_encoding] = spell(record.key);
   const [value, value_encoding] = spell(record.value);
   const [mended, mended_encoding] = spell(letter.mended ?? null);
@@ -75,6 +78,7 @@ export function letterToJson(letter: Letter): LetterJson {
     format: FORMAT,
     id: letter.id,
     stream: letter.stream,
+    group: letter.group,
     stage: letter.stage,
     table: letter.table,
     view: letter.path.at(-1),
@@ -87,7 +91,8 @@ export function letterToJson(letter: Letter): LetterJson {
     partition: record.partition,
     offset: record.offset,
     timestamp: record.timestamp,
-    items: letter.items as number[] | undefined,
+    items: items as number[] | undefined,
+    item_count: items && letter.itemCount,
     batch: letter.isBatch,
     row: letter.isRow,
     key,
@@ -108,10 +113,12 @@ export function letterFromJson(json: LetterJson): Letter {
   return {
     id: json.id,
     stream: json.stream,
+    group: json.group,
     stage: json.stage,
     table: json.table,
     path: json.path,
     items: json.items,
+    itemCount: json.item_count,
     error: json.error,
     time: Date.parse(json.time),
     block: json.block,

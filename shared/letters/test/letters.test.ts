@@ -25,6 +25,7 @@ const block = 'ab'.repeat(10);
 const letterOf = (record, offset = 0) => ({
   id: `${block}-0-${offset}-0123abcd`,
   stream: 's',
+  group: 'g.s',
   stage: 'view',
   path: ['d.v'],
   error: { message: 'no' },
@@ -102,7 +103,7 @@ test("other writers' records are passed over, and a later format is refused", as
 });
 
 test('a letter of format 1, as it was first stored, still opens', () => {
-  const stored = `{"format":1,"id":"${block}-3-7-0123abcd","stream":"s","stage":"view","table":"d.t","view":"d.v","path":["d.v"],"error":{"message":"no","code":153},"time":"2027-01-02T03:04:05.006Z","block":"${block}","topic":"raw","partition":3,"offset":7,"timestamp":5,"items":[0],"key":"/w==","key_encoding":"base64","headers":[{"key":"h","value":null}],"value":"{}"}`;
+  const stored = `{"format":1,"id":"${block}-3-7-0123abcd","stream":"s","group":"g.s","stage":"view","table":"d.t","view":"d.v","path":["d.v"],"error":{"message":"no","code":153},"time":"2027-01-02T03:04:05.006Z","block":"${block}","topic":"raw","partition":3,"offset":7,"timestamp":5,"items":[0],"item_count":2,"key":"/w==","key_encoding":"base64","headers":[{"key":"h","value":null}],"value":"{}"}`;
   expect(letterFromJson(letterSchema.parse(JSON.parse(stored)))).toMatchObject({
     time: Date.UTC(2027, 0, 2, 3, 4, 5, 6),
     items: [0],

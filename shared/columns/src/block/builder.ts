@@ -8,6 +8,7 @@ import { Router } from '../mapping/routes.ts';
 import type { Origin } from '../mapping/sources.ts';
 import { TableBuilder } from '../mapping/table.ts';
 import { ByteBuffer } from '../storage/bytes.ts';
+import { NumberList } from '../storage/lists.ts';
 import { countFields } from './counts.ts';
 import { FinishedRows } from './rows.ts';
 import { EMPTY_EVENT, keyAsValue } from './tombstones.ts';
@@ -32,6 +33,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
   private readonly spareBodies: readonly ByteBuffer[];
   private readonly router: Router<TableBuilder> | undefined;
   private readonly reshaper: Reshaper | undefined;
+  private readonly itemCounts: NumberList = new NumberList();
   private rejections: Rejection[] = [];
   private tombstones = 0;
   private dropped = 0;
@@ -76,6 +78,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     if (this.router?.dropsRecord(record)) this.drop();
     else if (size > limit) this.rejectMessage(`The message has ${size} bytes, and limits.message_size is ${limit}.`);
     else if (!(this.isTombstone ? this.readTombstone(record) : this.reader.read(record, this))) return false;
+    this.itemCounts.push(this.nextItem);
     this.recordNumber++;
     this.unmeasuredBytes += size;
     if (this.unmeasuredBytes > MEASURE_EVERY.bytes) this.measure();
@@ -145,6 +148,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
       tables: this.tables.flatMap((table, i) => (table.count > 0 ? new FinishedRows(table, this.spareBodies[i]) : [])),
       rejections: this.rejections,
       counts: { tombstones: this.tombstones, dropped: this.dropped, ...countFields(this.tables) },
+      itemsIn: (record) => this.itemCounts.values[record]!,
       release: () => {
         if (!released) this.reset();
         released = true;
@@ -190,6 +194,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
   private reset(): void {
     for (const table of this.tables) table.truncate(0);
     this.rejections = [];
+    this.itemCounts.length = 0;
     this.rows = this.recordNumber = this.tombstones = this.dropped = 0;
     this.measure();
     this.onRelease(this);

@@ -31,7 +31,11 @@ export function parseConfig(source: string, file: string, environment: Environme
   );
   // Pretty errors would quote the line, and with it perhaps a password.
   const document = parseDocument(shielded, { lineCounter, merge: true, prettyErrors: false });
-  const failures = document.errors.map((error) => `${place(error.pos[0])}: ${error.message}`);
+  const failures = [
+    ...document.errors.map((error) => `${place(error.pos[0])}: ${error.message}`),
+    // Such as an unknown tag, which would leave `!secret` empty.
+    ...document.warnings.map((warning) => `${place(warning.pos[0])}: ${QUOTE_IT}`),
+  ];
   if (failures.length === 0) {
     normalize(document, references, environment, (offset, message) => failures.push(`${place(offset)}: ${message}`));
   }
@@ -50,6 +54,9 @@ export function parseConfig(source: string, file: string, environment: Environme
   return conflicts.length > 0 ? refuse(conflicts) : config;
 }
 
+/** It does not repeat the value, which may be a password. */
+const QUOTE_IT = 'YAML gives the first character of this value a meaning: put the value in quotes';
+
 /** From Unicode's private use area, so that no real config holds it. */
 const STAND_IN = '\uE000';
 
@@ -60,6 +67,7 @@ function normalize(
   fail: (offset: number, message: string) => void,
 ): void {
   visit(document, {
+    Alias: (_, alias) => void (alias.resolve(document) ?? fail(alias.range?.[0] ?? 0, QUOTE_IT)),
     // A key with nothing after it, as when its entries are commented out, is a key left out.
     Pair: (_, pair) =>
       isScalar(pair.value) && pair.value.source === '' && pair.value.value === null ? visit.REMOVE : undefined,

@@ -26,6 +26,7 @@ const hashesOf = (rows: TableRows): Uint32Array => rows.keyHashes!;
 export class Deduplicator {
   private filter?: BloomFilter;
   private reloadAt = 0;
+  private hasKeys = true;
   private isVerified = false;
 
   constructor(private readonly config: NonNullable<StreamConfig['dedupe']>) {}
@@ -45,6 +46,14 @@ export class Deduplicator {
       'The stream has `dedupe`, but no ledger yet.',
       `Run \`viewgate prepare\`, which applies: ${ledger.createStatement}`,
     );
+  }
+
+  /** True for the first of a run of blocks in which no row has the configured key, as when it is misspelt. */
+  hasLostItsKey(tables: Tables): boolean {
+    if (tables.length === 0 || !(this.config.key ?? this.config.header)) return false;
+    const hadKeys = this.hasKeys;
+    this.hasKeys = tables.some(({ rows, list }) => list.some((row) => hasKey(hashesOf(rows), row)));
+    return hadKeys && !this.hasKeys;
   }
 
   /** The parcel's tables without the rows that repeat a key. */

@@ -9,17 +9,17 @@ type Tables = Parcel['tables'];
 
 /**
  * Runs `deliver` on the rows that win their key, and records them in the ledger. `deliver` gives back those that reached
- * their table, so a row that was refused leaves its key free for a corrected one.
+ * their table, so a row that was refused leaves its key free for a corrected one. Gives the number of repeats.
  */
 export async function deliverWinners(
   attempt: Attempt,
   recalled: Recalled,
   deliver: (tables: Tables) => Promise<Tables>,
-): Promise<void> {
+): Promise<number> {
   const { pipeline, layout, parcel, journal, signal } = attempt;
   const { deduplicator } = pipeline;
   const { origins } = parcel;
-  if (!deduplicator || !origins || parcel.entry.length > 0) return void (await deliver(parcel.tables));
+  if (!deduplicator || !origins || parcel.entry.length > 0) return deliver(parcel.tables).then(() => 0);
 
   const ledger = pipeline.ledgerIn(layout, signal);
   const vet = vetter(attempt, recalled);
@@ -41,7 +41,10 @@ export async function deliverWinners(
     kept = await deduplicator.dropRepeats(ledger, parcel, vet);
     await record(await deliver(kept));
   }
-  pipeline.report({ event: 'winners-recorded', block: parcel.block, duplicates: rowsIn(parcel.tables) - rowsIn(kept) });
+  const duplicates = rowsIn(parcel.tables) - rowsIn(kept);
+  pipeline.report({ event: 'winners-recorded', block: parcel.block, duplicates });
+  if (deduplicator.hasLostItsKey(parcel.tables)) pipeline.report({ event: 'keys-missing', block: parcel.block });
+  return duplicates;
 }
 
 function vetter(attempt: Attempt, recalled: Recalled): Vet {

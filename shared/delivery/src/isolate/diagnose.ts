@@ -70,7 +70,12 @@ export async function failuresAt(delivery: TableDelivery, rows: RowList, path: V
     if (!error) return undefined;
     if (!isSound) await requireSound(delivery, path);
     isSound = true;
-    return { message: error.message, code: error.serverCode, name: error.serverName };
+    // A constraint's error names the temporary copy.
+    const message = error.message.replace(
+      /_temporary_and_external_tables\.\S+/,
+      (path.at(-1)?.target ?? graph.root).name,
+    );
+    return { message, code: error.serverCode, name: error.serverName };
   };
   const failures = await findBadRows(rows, {
     index: delivery.traitIndex,
@@ -91,7 +96,7 @@ export async function failuresAt(delivery: TableDelivery, rows: RowList, path: V
 }
 
 /** A view that throws on no rows at all is broken, and no row is to blame. */
-async function requireSound({ inlet, graph }: TableDelivery, path: ViewPath): Promise<void> {
+export async function requireSound({ inlet, graph }: TableDelivery, path: ViewPath): Promise<void> {
   const error = await inlet.probe(new Uint32Array(), path);
   if (!error) return;
   const name = path.at(-1)?.name ?? graph.root.name;

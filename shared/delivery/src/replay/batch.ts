@@ -25,6 +25,8 @@ export interface Batch {
 
 const MOST_LETTERS = 25_000;
 const MOST_BYTES = 16 << 20;
+/** In place of a count of items, for a message that is rejected as a whole. */
+const UNREADABLE = 2 ** 32 - 1;
 
 /** Undefined if the letter's view is gone, or has moved so that it is not clear which way the row should take. */
 export function entryOf(letter: StoredLetter, { graphs }: Layout): Entry | undefined {
@@ -104,7 +106,7 @@ export async function decodeBatch(
   const found = new Uint32Array(letters.length);
   const isMeant = (record: number, item: number | undefined): boolean => {
     if (item !== undefined && !covers(letters[record]!, item)) return false;
-    found[record] = item === undefined ? Number.MAX_SAFE_INTEGER : found[record]! + 1;
+    found[record] = item === undefined ? UNREADABLE : found[record]! + 1;
     return true;
   };
   let tables = whole.tables.map(({ rows, list }) => ({
@@ -113,16 +115,20 @@ export async function decodeBatch(
   }));
   const rejections = whole.rejections.filter(({ record, item }) => isMeant(record, item));
 
-  // Closing a letter whose items are not all there would lose rows in silence.
-  const isShort = (record: number): boolean => found[record]! < (letters[record]!.items?.length ?? 1);
+  // If a letter's items are gone, or their numbers now mean others, closing it would lose rows or double them.
+  const isShort = (record: number): boolean => {
+    const { items, item_count } = letters[record]!;
+    if (found[record] === UNREADABLE) return false;
+    return found[record]! < (items?.length ?? 1) || (items !== undefined && item_count !== decoded.itemsIn(record));
+  };
   const short = letters.flatMap((_, record): Rejection | [] =>
     isShort(record) ? { record, item: undefined, table: undefined, column: undefined, message: NO_ROW } : [],
   );
   if (short.length > 0)
     tables = tables.map(({ rows, list }) => ({ rows, list: keepRows(list, (row) => !isShort(rows.recordOf(row))) }));
   const all = [...short, ...rejections].sort((a, b) => a.record - b.record);
-  return { parcel: { block, entry: entry.path, isReplay: true, origins, tables, rejections: all }, decoded };
+  return { parcel: { ...whole, entry: entry.path, isReplay: true, origins, tables, rejections: all }, decoded };
 }
 
 const NO_ROW =
-  'The message no longer gives the rows that this letter is about: an edit removed an item, or the config now drops it. Mend or discard the letter.';
+  'The message no longer has the items that this letter is about: an edit or the config has changed their number, or a route drops them. Keep every item in its place, or discard the letter and send its rows anew.';

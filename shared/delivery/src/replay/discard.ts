@@ -23,7 +23,7 @@ export function discard(
   const { kafka, store, config, stream } = context;
   return withLetterLock(kafka, config, stream, async (lock) => {
     const summary: DiscardSummary = { discarded: 0, unsettled: 0 };
-    const open = await readOpenReplay(new Notes(store.topic), stream.name);
+    const open = await readOpenReplay(new Notes(store.topic), stream.group);
     const replaying = new Set(open?.ids);
     for await (const page of settledLetters(context, filter, () => summary.unsettled++)) {
       const free = page.filter(({ id, block }) => !replaying.has(id) && block !== open?.block);

@@ -8,7 +8,12 @@ import { layoutFor } from './row-letters.ts';
 export async function dryRun(context: ReplayContext, options: ReplayOptions): Promise<ReplaySummary> {
   const { pipeline } = context;
   const summary = emptySummary();
-  for await (const { entry, letters } of replayBatches(context, { filter: options.filter }, summary, false)) {
+  for await (const { entry, letters } of replayBatches(
+    context,
+    { filter: options.filter, resend: options.resend },
+    summary,
+    false,
+  )) {
     if (options.signal?.aborted) break;
     const layout = await layoutFor(pipeline, entry);
     const batch = { entry, letters: letters.map((letter) => withMend(letter, options.mends)) };

@@ -24,11 +24,11 @@ export interface ReplayProgress {
   readonly isDelivered?: boolean;
 }
 
-export const intentNote = (stream: string): string => `replay:${stream}:intent`;
-export const progressNote = (stream: string): string => `replay:${stream}:progress`;
+export const intentNote = (group: string): string => `replay:${group}:intent`;
+export const progressNote = (group: string): string => `replay:${group}:progress`;
 
 export interface ReplayLog {
-  readonly stream: string;
+  readonly group: string;
   readonly store: LetterStore;
   readonly notes: Notes;
   readonly lock: Generation;
@@ -52,7 +52,7 @@ export class ReplayJournal implements Journal {
   async save(progress: Progress, isDelivered = false): Promise<void> {
     const { block } = this.intent;
     await this.confirm();
-    await this.log.notes.put(progressNote(this.log.stream), { block, progress, isDelivered } satisfies ReplayProgress);
+    await this.log.notes.put(progressNote(this.log.group), { block, progress, isDelivered } satisfies ReplayProgress);
     this.progress = progress;
     if (!isDelivered) this.log.report({ event: 'progress-noted', block });
   }
@@ -121,8 +121,15 @@ export class ReplayJournal implements Journal {
       const items =
         miss.items && earlier ? [...new Set([...earlier, ...miss.items])].sort((a, b) => a - b) : source.items;
       this.failedAgain.set(record, items);
+      const itemCount = items === source.items ? source.itemCount : miss.itemCount;
       // A view's letter stays one whatever went wrong, or its row would go into the table a second time.
-      yield { ...source, ...(source.stage === 'view' ? { error: miss.error } : cause), items, attempt: block };
+      yield {
+        ...source,
+        ...(source.stage === 'view' ? { error: miss.error } : cause),
+        items,
+        itemCount,
+        attempt: block,
+      };
     }
   }
 

@@ -1,7 +1,8 @@
 import { backoffMs, Fault, newBlockId, pause } from '@viewgate/core';
 import type { KafkaClient } from '@viewgate/kafka';
 import { type LetterFilter, type LetterStore, Notes, type StoredLetter } from '@viewgate/letters';
-import { deliver, firstProgress } from '../deliver.ts';
+import { readLedgerHorizon } from '../dedupe/horizon.ts';
+import { deliver, firstProgress, requireSoundEntry } from '../deliver.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { type Batch, batchesOf, decodeBatch, type Entry, entryOf } from './batch.ts';
 import { withLetterLock } from './lock.ts';
@@ -28,8 +29,10 @@ export interface ReplayOptions {
   readonly filter: LetterFilter;
   readonly mends?: Mends;
   readonly lettersPerSecond?: number;
-  /** Finish an interrupted replay even where that is not provably exact. */
+  /** Go on even where that is not provably exact. */
   readonly resend?: boolean;
+  /** Give up an interrupted replay, and leave its letters open although some of their rows may be written. */
+  readonly skip?: boolean;
   /** Stops between batches. */
   readonly signal?: AbortSignal;
   onProgress?(summary: Readonly<ReplaySummary>): void;
@@ -45,10 +48,14 @@ export interface ReplaySummary {
   unsettled: number;
   /** Left alone because their view no longer exists. */
   orphaned: number;
+  /** Left alone because the dedupe ledger has forgotten the keys of their time. */
+  expired: number;
+  /** Rows of replayed letters that were dropped, since their key had arrived meanwhile. */
+  duplicates: number;
 }
 
 export function emptySummary(): ReplaySummary {
-  return { replayed: 0, failed: 0, newLetters: 0, unsettled: 0, orphaned: 0 };
+  return { replayed: 0, failed: 0, newLetters: 0, unsettled: 0, orphaned: 0, expired: 0, duplicates: 0 };
 }
 
 /** About a minute of backing off. After that the intent stays open, and the next replay finishes it. */
@@ -59,9 +66,9 @@ export function replay(context: ReplayContext, options: ReplayOptions): Promise<
   const { kafka, store, pipeline, exclusively } = context;
   const { stream, config, report } = pipeline;
   return withLetterLock(kafka, config, stream, async (lock) => {
-    const log: ReplayLog = { stream: stream.name, store, notes: new Notes(store.topic), lock, report, exclusively };
+    const log: ReplayLog = { group: stream.group, store, notes: new Notes(store.topic), lock, report, exclusively };
     const summary = emptySummary();
-    await finishOpenReplay(pipeline, log, summary, options.resend);
+    await finishOpenReplay(pipeline, log, summary, options);
     if (options.mends) await mendLetters(context, options.mends);
 
     const started = performance.now();
@@ -83,16 +90,21 @@ export function replay(context: ReplayContext, options: ReplayOptions): Promise<
 /** The letters that a replay takes. Those that hold a whole record batch become one letter a record first, if allowed. */
 export async function* replayBatches(
   context: ReplayContext,
-  { filter, lettersPerSecond }: ReplayOptions,
+  { filter, lettersPerSecond, resend }: ReplayOptions,
   summary: ReplaySummary,
   mayUnpack: boolean,
 ): AsyncGenerator<Batch> {
   const { pipeline } = context;
   let layout = await pipeline.readLayout();
   const packed: StoredLetter[] = [];
+  const horizon = resend ? undefined : await readLedgerHorizon(new Notes(context.store.topic), pipeline.stream);
   const place = (letter: StoredLetter): Entry | undefined => {
     if (letter.batch) {
       packed.push(letter);
+      return undefined;
+    }
+    if (letter.stage !== 'view' && horizon !== undefined && letter.timestamp <= horizon) {
+      summary.expired++;
       return undefined;
     }
     const entry = entryOf(letter, layout);
@@ -133,9 +145,18 @@ async function replayBatch(
     const { parcel, decoded } = await decodeBatch(block, batch, pipeline, layout);
     try {
       const isRepeat = journal !== undefined;
+      if (!journal) await requireSoundEntry({ pipeline, layout, parcel });
       journal ??= await seal(log, block, batch, await firstProgress({ pipeline, layout, parcel }));
-      await deliver({ pipeline, layout, parcel, journal, isRepeat, exclusively: log.exclusively });
+      const { duplicates } = await deliver({
+        pipeline,
+        layout,
+        parcel,
+        journal,
+        isRepeat,
+        exclusively: log.exclusively,
+      });
       await journal.save(journal.progress, true);
+      summary.duplicates += duplicates;
       log.report({ event: 'replay-delivered', block, letters });
       break;
     } catch (error) {
@@ -151,7 +172,7 @@ async function replayBatch(
   await log.store.close(replayed, 'replayed');
   log.report({ event: 'replay-closed', block, letters });
   await log.lock.confirm();
-  await log.notes.remove(intentNote(log.stream), progressNote(log.stream));
+  await log.notes.remove(intentNote(log.group), progressNote(log.group));
   summary.replayed += replayed.length;
   summary.failed += letters - replayed.length;
   summary.newLetters += journal?.newLetters.size ?? 0;
@@ -173,28 +194,29 @@ async function seal(
   const journal = new ReplayJournal(log, intent, batch, progress);
   // The intent comes last, so that one that is found always has its progress.
   await journal.save(progress);
-  await log.notes.put(intentNote(log.stream), intent);
+  await log.notes.put(intentNote(log.group), intent);
   log.report({ event: 'replay-sealed', block, letters: intent.ids.length });
   return journal;
 }
 
 export async function readOpenReplay(
   notes: Notes,
-  stream: string,
+  group: string,
 ): Promise<(ReplayIntent & ReplayProgress) | undefined> {
-  const found = await notes.read<ReplayIntent & ReplayProgress>(`replay:${stream}:`);
-  const intent = found.get(intentNote(stream));
-  return intent && { ...intent, ...found.get(progressNote(stream)) };
+  const found = await notes.read<ReplayIntent & ReplayProgress>(`replay:${group}:`);
+  const intent = found.get(intentNote(group));
+  return intent && { ...intent, ...found.get(progressNote(group)) };
 }
 
 async function finishOpenReplay(
   pipeline: Pipeline,
   log: ReplayLog,
   summary: ReplaySummary,
-  resend = false,
+  { resend, skip }: ReplayOptions,
 ): Promise<void> {
-  const open = await readOpenReplay(log.notes, log.stream);
+  const open = await readOpenReplay(log.notes, log.group);
   if (!open) return;
+  if (skip && !open.isDelivered) return log.notes.remove(intentNote(log.group), progressNote(log.group));
   const items = new Map(open.ids.map((id, index) => [id, open.items[index]]));
   const found = new Map<string, StoredLetter>();
   for await (const page of log.store.open({ ids: (id) => items.has(id) })) {
@@ -206,5 +228,10 @@ async function finishOpenReplay(
     block: open.block,
     journal,
     isDelivered: open.isDelivered ?? false,
+  }).catch((error: unknown) => {
+    if (!(error instanceof Fault) || error.kind === 'passing') throw error;
+    const ways = error.kind === 'judgement' ? '`--resend` finishes it anyway, and' : `${error.fix} Or`;
+    const fix = `${ways} \`--skip\` gives it up and leaves its letters open. Either may count a row twice.`;
+    throw new Fault(error.kind, error.code, `An interrupted replay cannot be finished. ${error.message}`, fix);
   });
 }

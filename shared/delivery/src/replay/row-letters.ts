@@ -72,7 +72,7 @@ export function rowsAsStored(table: Table, letters: readonly StoredLetter[]): De
     }),
   };
   const counts = { tombstones: 0, dropped: 0, unknownFields: new Map(), missingColumns: new Map() };
-  return { tables: [rows], rejections: [], counts, release: () => {} };
+  return { tables: [rows], rejections: [], itemsIn: () => 1, counts, release: () => {} };
 }
 
 /** For rows that a person has mended, since the server would store a wrong value without an error. */

@@ -20,7 +20,7 @@ export async function* settledLetters(
   const open = new Set(openIntents(await kafka.committedOffsets(stream.group)).map(({ block }) => block));
   const rebuilt = new Set([...(await new Notes(store.topic).read<string[]>(REBUILT_VIEWS_NOTE)).values()].flat());
   const { ids } = filter;
-  const wanted = { ...filter, stream: stream.name };
+  const wanted = { ...filter, group: stream.group };
   for await (const page of store.open({ before, ids: ids && ((id) => ids.has(id)) })) {
     yield page.filter((letter) => {
       if (!matches(letter, wanted)) return false;

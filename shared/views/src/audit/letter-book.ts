@@ -66,7 +66,7 @@ export class LetterBook {
   }
 
   private async load(topic: WholeTopic, end: number): Promise<Letters> {
-    const { name } = this.context.stream;
+    const { group } = this.context.stream;
     const { discarded, replayed } = topic;
     const undelivered: StoredLetter[] = [];
     let bytes = 0;
@@ -74,14 +74,14 @@ export class LetterBook {
     if (end === 0) return { undelivered, discarded, replayed, isPartial: false };
 
     for await (const page of new LetterStore(topic).open()) {
-      for (const letter of page.filter(({ stream }) => stream === name)) {
+      for (const letter of page.filter((letter) => letter.group === group)) {
         undelivered.push(letter);
         bytes += (letter.value?.length ?? 0) + letter.error.message.length;
       }
       if (isFull()) break;
     }
     const notes = new Notes(topic);
-    const replay = topic.hasNote('replay:') ? (await readOpenReplay(notes, name))?.block : undefined;
+    const replay = topic.hasNote('replay:') ? (await readOpenReplay(notes, group))?.block : undefined;
     const rebuilds = topic.hasNote(REBUILT_VIEWS_NOTE) ? await notes.read<string[]>(REBUILT_VIEWS_NOTE) : [];
     const isPartial = isFull() || replayed.size >= MOST_REPLAYED;
     return { undelivered, discarded, replayed, isPartial, replay, rebuilt: [...rebuilds.values()].flat() };

@@ -7,7 +7,7 @@ import { deduplicationRule } from './rules/deduplication.ts';
 import { narrowingRule } from './rules/narrowing.ts';
 import { needlessRule } from './rules/needless.ts';
 import { readsRule } from './rules/reads.ts';
-import { cascadeRule, fanOutRule, strayRule } from './rules/shape.ts';
+import { cascadeRule, fanOutRule, strayRule, unionRule } from './rules/shape.ts';
 import { sourceRule } from './rules/source.ts';
 import { statesRule } from './rules/states.ts';
 import { targetKeyRule } from './rules/target-key.ts';
@@ -24,7 +24,7 @@ const VIEW_RULES: readonly ((hop: Hop, subject: Subject) => Finding[])[] = [
   unmatchedRule,
   narrowingRule,
 ];
-const GRAPH_RULES = [unparsedRule, deduplicationRule, fanOutRule, cascadeRule, strayRule, needlessRule];
+const GRAPH_RULES = [unparsedRule, deduplicationRule, fanOutRule, cascadeRule, strayRule, unionRule, needlessRule];
 
 /** A table that takes inserts, and the stream that makes them if one is known. */
 export interface Entry {

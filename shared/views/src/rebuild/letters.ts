@@ -21,7 +21,17 @@ export async function writeRowLetters(run: Run, rows: BatchRows, path: ViewPath,
       const position = { topic: miss.table, partition: 0, offset: run.progress.rows + row };
       const record = { ...position, timestamp: time, key: null, headers: [], value };
       const id = letterId(block, position, cause);
-      return { ...miss, id, error: failures.get(row)!, stream: stream.name, block, time, record, isRow: true };
+      return {
+        ...miss,
+        id,
+        error: failures.get(row)!,
+        stream: stream.name,
+        group: stream.group,
+        block,
+        time,
+        record,
+        isRow: true,
+      };
     });
     await writeLetters(store, letters, { block, time, report });
   }

@@ -38,7 +38,7 @@ export function withoutReplays<T>(
   if (!feed) return work();
   const { stream, notes } = feed;
   return withLetterLock(context.kafka, context.config, stream, async () => {
-    if (!(await readOpenReplay(notes, stream.name))) return withoutReplays(context, others, work);
+    if (!(await readOpenReplay(notes, stream.group))) return withoutReplays(context, others, work);
     const fix = `Finish it with \`viewgate dlq replay --stream ${stream.name}\`, then run this again.`;
     throw new Fault('setup', 'replay-open', `A replay of the stream ${stream.name} was interrupted.`, fix);
   });

@@ -1,4 +1,12 @@
-import { type ClickHouse, ServerError, type TableName, tableNameAt, tokenize, type View } from '@viewgate/clickhouse';
+import {
+  type ClickHouse,
+  cutAtUnion,
+  ServerError,
+  type TableName,
+  tableNameAt,
+  tokenize,
+  type View,
+} from '@viewgate/clickhouse';
 import { UsageError } from '@viewgate/core';
 import { splitStatements } from '../syntax/split.ts';
 import { isSame, nameOf } from './plan.ts';
@@ -25,6 +33,8 @@ export async function readSwapFile(clickhouse: ClickHouse, script: string, view:
       `SELECT create_table_query AS sql FROM system.tables WHERE database = '' AND name = 'viewgate_swap'`,
     );
     const qualified = parseCreation(stored?.sql ?? '', view.database).select ?? select;
+    if (cutAtUnion(qualified)[1] !== '')
+      throw new UsageError('An insert runs only the first branch of a UNION: give each branch a view of its own.');
     requireNoSecret('The new SELECT', qualified);
     requireSameSource(qualified, view);
     const outputs = await session.rows<{ name: string }>(`DESCRIBE (${qualified})`);

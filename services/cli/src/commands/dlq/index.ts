@@ -51,7 +51,8 @@ export function addDlqCommands(program: Command): void {
     .option('--dry-run', 'say how many would pass now, and write nothing')
     .option('--from <file>', 'replay the letters in this export, with their values as edited; - is standard input')
     .option('--rate <letters>', 'at most this many letters a second')
-    .option('--resend', 'finish an interrupted replay even where that could count a row twice');
+    .addOption(new Option('--resend', 'go on even where that could count a row twice').conflicts('skip'))
+    .option('--skip', 'give up an interrupted replay that cannot be finished, and leave its letters open');
 
   withFilters(
     addCommand(dlq, 'discard [id...]', 'close letters without replaying them', () => import('./discard.ts'), [

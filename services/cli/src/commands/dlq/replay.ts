@@ -1,3 +1,4 @@
+import { suggest, tablesOf, UsageError } from '@viewgate/core';
 import { dryRun, emptySummary, type ReplaySummary, replay } from '@viewgate/delivery';
 import type { StreamContext } from '@viewgate/gateway';
 import type { LetterFilter } from '@viewgate/letters';
@@ -13,6 +14,7 @@ interface Options extends FilterOptions {
   readonly from?: string;
   readonly rate?: string;
   readonly resend?: boolean;
+  readonly skip?: boolean;
 }
 
 export async function main(options: Options, operands: string[]): Promise<boolean> {
@@ -37,6 +39,7 @@ export async function main(options: Options, operands: string[]): Promise<boolea
           mends,
           lettersPerSecond,
           resend: options.resend,
+          skip: options.skip,
           signal,
           onProgress,
         });
@@ -46,14 +49,25 @@ export async function main(options: Options, operands: string[]): Promise<boolea
       bar?.stop();
     }
 
+    if (filter.view && Object.values(total).every((count) => count === 0)) await requireView(all, filter.view);
     if (options.json) await printJson({ dryRun: options.dryRun ?? false, ...total });
     else
       print(
         ...describe(total, options.dryRun ?? false),
         ...(signal.aborted ? ['Stopped early; the rest are still open.'] : []),
       );
-    return !signal.aborted && (options.dryRun || total.failed + total.orphaned + total.unsettled === 0);
+    return !signal.aborted && (options.dryRun || total.failed + total.orphaned + total.unsettled + total.expired === 0);
   });
+}
+
+/** A misspelt name must not look like a view that has no letters. */
+async function requireView(contexts: readonly StreamContext[], view: string): Promise<void> {
+  const graphs = await Promise.all(
+    contexts.flatMap(({ stream, pipeline }) => tablesOf(stream).map((table) => pipeline.readGraph(table))),
+  );
+  const names = graphs.flatMap(({ views }) => views.map(({ name, table }) => (view.includes('.') ? name : table)));
+  if (!names.includes(view))
+    throw new UsageError(`There is no view "${view}", and no letter names it${suggest(view, names)}`);
 }
 
 async function startBar(contexts: readonly StreamContext[], filter: LetterFilter): Promise<SingleBar> {
@@ -65,7 +79,10 @@ async function startBar(contexts: readonly StreamContext[], filter: LetterFilter
   return bar;
 }
 
-function describe({ replayed, failed, newLetters, unsettled, orphaned }: ReplaySummary, isDryRun: boolean): string[] {
+function describe(
+  { replayed, failed, newLetters, unsettled, orphaned, expired, duplicates }: ReplaySummary,
+  isDryRun: boolean,
+): string[] {
   const line = (count: number, what: string): string[] => (count > 0 ? [`${counted(count, 'letter')} ${what}`] : []);
   return [
     isDryRun
@@ -77,6 +94,8 @@ function describe({ replayed, failed, newLetters, unsettled, orphaned }: ReplayS
       unsettled,
       'left alone until the gateway has closed the block, or a backfill or swap has ended; replay again then.',
     ),
+    ...(duplicates > 0 ? [`Dropped ${counted(duplicates, 'row')} whose dedupe key had arrived meanwhile.`] : []),
+    ...line(expired, 'left alone: the dedupe keys of that time are gone. --resend replays unchecked.'),
     ...line(orphaned, 'left alone: the view no longer exists. Create it again, or discard.'),
   ];
 }

@@ -48,7 +48,7 @@ export async function* openLetters(
 ): AsyncGenerator<LetterJson[]> {
   const { ids } = filter;
   for (const { store, stream } of await withLetters(contexts)) {
-    const wanted = { ...filter, stream: stream.name };
+    const wanted = { ...filter, group: stream.group };
     for await (const page of store.open({ ids: ids && ((id) => ids.has(id)) })) {
       yield page
         .filter((letter) => matches(letter, wanted))

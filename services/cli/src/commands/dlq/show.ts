@@ -41,7 +41,7 @@ function describe(letter: LetterJson): string {
     ['scope', letter.error.scope && SCOPES[letter.error.scope]],
     ['read at', letter.time],
     ['record', `${letter.topic}/${letter.partition} at offset ${letter.offset}`],
-    ['items', String(letter.items) === '0' ? undefined : letter.items?.join(', ')],
+    ['items', letter.items && `${letter.items.join(', ')} of ${letter.item_count}, counted from 0`],
     ['key', bytes(letter.key, letter.key_encoding)],
     ...letter.headers.map((header): [string, string] => [
       'header',

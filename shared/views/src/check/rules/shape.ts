@@ -53,3 +53,13 @@ export function strayRule({ strays }: Subject): Finding[] {
     return { rule: 'never-runs', severity: 'error', object: `${stray.database}.${stray.table}`, message, ...fix };
   });
 }
+
+/** `never-runs`: the server takes a view with a UNION, and runs only its first branch. */
+export function unionRule({ graph }: Subject): Finding[] {
+  return graph.views.flatMap(({ name, target, unrunBranches }) => {
+    if (unrunBranches === '') return [];
+    const message = `An insert runs only the first branch of its UNION, so ${target.name} gets nothing from: ${unrunBranches}`;
+    const fix = advice(`Give each branch a view of its own into ${target.name}.`);
+    return { rule: 'never-runs', severity: 'error', object: name, message, ...fix };
+  });
+}
