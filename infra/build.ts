@@ -16,11 +16,14 @@ function leaveExternal({ path, resolveDir }: OnResolveArgs): OnResolveResult | u
     : { external: true };
 }
 
-await rm(join(ROOT, 'dist'), { recursive: true, force: true });
+// With no arguments, the product. Tests bundle a program that they start often in the same way: build.ts NAME ENTRY OUTDIR.
+const [name = 'viewgate', entry = './services/cli/src/main.ts', outdir = 'dist'] = process.argv.slice(2);
+
+await rm(join(ROOT, outdir), { recursive: true, force: true });
 await build({
   absWorkingDir: ROOT,
-  entryPoints: { viewgate: './services/cli/src/main.ts' },
-  outdir: 'dist',
+  entryPoints: { [name]: entry },
+  outdir,
   bundle: true,
   // A subcommand that is imported lazily loads only the packages that it needs.
   splitting: true,

@@ -36,7 +36,7 @@ export interface Member {
 }
 
 const CLI = fileURLToPath(new URL('../../../dist/viewgate.js', import.meta.url));
-const CRASH_AT = fileURLToPath(new URL('crash-at.ts', import.meta.url));
+const CRASH_AT = fileURLToPath(new URL('../dist/crash-at.js', import.meta.url));
 const log = pino({ level: process.env.VIEWGATE_TEST_LOG ?? 'silent' });
 
 /** A topic, a database and a config for one test, with the ways to drive viewgate on them. All is removed afterwards. */
@@ -193,15 +193,7 @@ export class Scenario {
 
   /** Runs the job in a process that kills itself at the step, such as `insert-sent#2`. Gives the steps that it passed. */
   async crashAt(job: 'run' | 'replay', step: string): Promise<string[]> {
-    const { stdout, stderr, signal } = await this.spawn([
-      '--import',
-      'tsx',
-      CRASH_AT,
-      this.configFile,
-      job,
-      step,
-      'SIGKILL',
-    ]);
+    const { stdout, stderr, signal } = await this.spawn([CRASH_AT, this.configFile, job, step, 'SIGKILL']);
     if (step !== 'never' && signal !== 'SIGKILL')
       throw new Error(`It never reached ${step}, only:\n${stdout}\n${stderr}`);
     return stdout.split('\n');
@@ -209,7 +201,7 @@ export class Scenario {
 
   /** Runs a gateway until it has caught up, in a process that freezes at the step and waits for SIGCONT. */
   freezeAt(step: string): ResultPromise<{ reject: false }> {
-    return this.spawn(['--import', 'tsx', CRASH_AT, this.configFile, 'run', step, 'SIGSTOP']);
+    return this.spawn([CRASH_AT, this.configFile, 'run', step, 'SIGSTOP']);
   }
 
   private spawn(args: string[]): ResultPromise<{ reject: false }> {

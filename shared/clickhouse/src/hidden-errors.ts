@@ -42,6 +42,7 @@ export async function insertIgnoringViewErrors(
   insert: (settings: Settings) => Promise<void>,
 ): Promise<HiddenOutcome> {
   const comment = `viewgate-${randomUUID()}`;
+  const started = performance.now();
   const before = await readCounters(clickhouse);
   await insert({
     materialized_views_ignore_errors: 1,
@@ -68,7 +69,7 @@ export async function insertIgnoringViewErrors(
   if (addsUp && risen.every(({ queryId, message }) => queryId === comment || culpritOf(message, graph)))
     return 'as-expected';
 
-  const logged = await readViewsLog(clickhouse, comment);
+  const logged = await readViewsLog(clickhouse, comment, started);
   const hidden = logged?.find(({ code, message }) => classify(code, message) !== 'data');
   const fault = logged ? hidden : graver.find(({ message }) => culpritOf(message, graph));
   if (fault) throw new ServerError(fault.code, fault.name, fault.message);
@@ -108,7 +109,11 @@ function readCounters(clickhouse: ClickHouse): Promise<Counter[]> {
 type LoggedError = Pick<Counter, 'code' | 'name' | 'message'>;
 
 /** Undefined where the server keeps no such logs, or this user may not read them. */
-async function readViewsLog(clickhouse: ClickHouse, comment: string): Promise<LoggedError[] | undefined> {
+async function readViewsLog(
+  clickhouse: ClickHouse,
+  comment: string,
+  started: number,
+): Promise<LoggedError[] | undefined> {
   const unlessRefused = (error: unknown): undefined => {
     if (error instanceof ServerError && error.errorClass !== 'passing') return undefined;
     throw error;
@@ -125,10 +130,10 @@ async function readViewsLog(clickhouse: ClickHouse, comment: string): Promise<Lo
       .rows<LoggedError>(
         `SELECT exception_code AS code, errorCodeToName(exception_code) AS name, exception AS message
          FROM system.query_views_log
-         WHERE event_time > now() - INTERVAL 1 HOUR AND initial_query_id IN (
+         WHERE event_date >= yesterday() AND event_time >= now() - {seconds:UInt32} AND initial_query_id IN (
            SELECT query_id FROM system.query_log
-           WHERE event_time > now() - INTERVAL 1 HOUR AND log_comment = {comment:String} AND type = 'QueryFinish')`,
-        { comment },
+           WHERE event_date >= yesterday() AND event_time >= now() - {seconds:UInt32} AND log_comment = {comment:String} AND type = 'QueryFinish')`,
+        { comment, seconds: Math.ceil((performance.now() - started) / 1000) + 1 },
       )
       .catch(unlessRefused);
     if (views?.length !== 0)

@@ -25,6 +25,8 @@ const RUNNER_SETTINGS: Settings = {
   insert_null_as_default: 0,
   allow_suspicious_low_cardinality_types: 1,
   use_query_cache: 0,
+  // Hundreds of probes that fail on purpose would bury the server's real errors.
+  log_queries: 0,
 };
 
 /** One step of a path, ready to run. */
@@ -85,7 +87,9 @@ export class ViewRunner {
     if (await this.isEmpty(path.slice(0, -1))) return;
     const step = await this.stepOf(path);
     const output = await this.materialize(step, this.session);
-    await this.session.with(settings).command(copyStatement(quoteTable(view.target), step.matched, output));
+    await this.session
+      .with({ log_queries: 1, ...settings })
+      .command(copyStatement(quoteTable(view.target), step.matched, output));
   }
 
   /** Like `write`, but stores the very rows that a probe of the path gave, so the views below go on from those. */
@@ -93,7 +97,9 @@ export class ViewRunner {
     await this.run(input, path);
     const table = this.tableAt(path);
     const columns = storedColumns(table).map(({ name }) => name);
-    await this.session.with(settings).command(copyStatement(quoteTable(table), columns, await this.copyAt(path)));
+    await this.session
+      .with({ log_queries: 1, ...settings })
+      .command(copyStatement(quoteTable(table), columns, await this.copyAt(path)));
   }
 
   async close(): Promise<void> {

@@ -39,6 +39,7 @@ const FAULTY: [string, string, string?][] = [
   ['error per-block-filter mv sql', pipe(KN, `${COUNT} HAVING n > 10`, SUMMING)],
   ['warning fan-out src advice', nulls(7, () => 'SELECT k FROM src')],
   ['warning deep-cascade mv3 advice', nulls(4, (at) => `SELECT k FROM ${at ? `t${at - 1}` : 'src'}`)],
+  ['error never-runs mv advice', pipe(KN, 'SELECT k, v AS n FROM src UNION ALL SELECT v, 0 FROM src')],
   ['error never-runs mv1 sql', nulls(2, (at) => `SELECT k FROM ${at ? 'mv0' : 'src'}`)],
   ['error replacing-source mv sql', pipe(KN, COUNT, SUMMING), 'ReplacingMergeTree ORDER BY k'],
   [
@@ -178,8 +179,8 @@ const SOUND: [string, string, string?][] = [
       view('SELECT k, sum(v) AS m FROM src GROUP BY k', 'mv2'),
   ],
   [
-    'a Join table, and a UNION of the source',
-    `CREATE TABLE j (k UInt32, n UInt64) ENGINE = Join(ANY, LEFT, k);\n${pipe(KN, 'SELECT k, n FROM src ANY LEFT JOIN j USING k UNION ALL SELECT v, 0 FROM src')}`,
+    'a Join table',
+    `CREATE TABLE j (k UInt32, n UInt64) ENGINE = Join(ANY, LEFT, k);\n${pipe(KN, 'SELECT k, n FROM src ANY LEFT JOIN j USING k')}`,
   ],
 ];
 
