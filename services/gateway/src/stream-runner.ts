@@ -6,9 +6,11 @@ import { Membership } from './membership.ts';
 import { Term } from './term.ts';
 import { readTopics } from './topics.ts';
 
+const WARM_UP_MS = 2_000;
+
 export interface RunOptions {
   readonly stopping: AbortSignal;
-
+  /** A block that has reached these offsets does not wait to grow old. */
   readonly flushAt?: readonly Position[];
 }
 
@@ -19,6 +21,8 @@ export async function runStream(
   { stopping, flushAt }: RunOptions,
 ): Promise<void> {
   const membership = new Membership(context);
+  // A member should have its decoder before it takes partitions from others. The lane reports whatever is wrong.
+  await context.pipeline.readLayout(AbortSignal.timeout(WARM_UP_MS)).catch(() => undefined);
   for (let failures = 0; !stopping.aborted; ) {
     let term: Term | undefined;
     try {

@@ -32,7 +32,7 @@ export interface Registry {
 export class RegistryClient implements Registry {
   /** With no credentials, so that it may be shown. */
   private readonly base: string;
-  private readonly headers: Record<string, string> = { accept: 'application/json' };
+  private readonly headers: Headers = new Headers({ accept: 'application/json' });
 
   constructor(
     config: SchemaRegistryConfig,
@@ -41,7 +41,7 @@ export class RegistryClient implements Registry {
     const url = new URL(config.url);
     this.base = url.origin + url.pathname.replace(/\/+$/, '');
     const login = `${config.username ?? percentDecode(url.username)}:${config.password ?? percentDecode(url.password)}`;
-    if (login !== ':') this.headers.authorization = `Basic ${Buffer.from(login).toString('base64')}`;
+    if (login !== ':') this.headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
   }
 
   async lookUp(id: number): Promise<SchemaLookup> {
