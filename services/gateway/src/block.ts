@@ -41,6 +41,8 @@ export interface Segment {
 export const FIRST_UNREADABLE = 2 ** 30;
 /** About what a segment and its batch cost besides their bytes. */
 const SEGMENT_OVERHEAD = 300;
+/** A record's origin, and its entry for the ledger. */
+const DEDUPE_OVERHEAD = 72;
 const BYTES_BETWEEN_CHECKS = 1 << 16;
 /** Stands for no limit, as a small integer. */
 const MOST_ROWS = FIRST_UNREADABLE - 1;
@@ -79,7 +81,7 @@ export class Block {
   }
 
   get bytes(): number {
-    return this.storedBytes + this.builder.bytes;
+    return this.storedBytes + this.builder.bytes + (this.origins ? this.records * DEDUPE_OVERHEAD : 0);
   }
 
   isFull({ rows, bytes }: Pick<Limits, 'rows' | 'bytes'>): boolean {

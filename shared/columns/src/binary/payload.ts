@@ -22,7 +22,7 @@ export class BinaryItem<W extends Wire> implements Item {
 
   /** The event lies between `start` and `end`, and its value begins at `from`. False if the message was rejected. */
   addTo(items: ItemSink, bytes: Buffer, start: number, from: number, end: number): boolean {
-    this.bytes = bytes;
+    if (this.bytes !== bytes) this.bytes = bytes;
     this.start = start;
     this.from = from;
     this.end = end;

@@ -25,7 +25,7 @@ export class Wire {
   constructor(private readonly nesting: number) {}
 
   open(bytes: Buffer, start: number, end: number): void {
-    this.bytes = bytes;
+    if (this.bytes !== bytes) this.bytes = bytes;
     this.at = start;
     this.end = end;
     this.depth = 0;

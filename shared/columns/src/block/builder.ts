@@ -66,7 +66,8 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
   }
 
   append(record: RecordView): boolean {
-    this.record = record;
+    // Storing a young object in an old one is slow, and the cursor is the same for a whole batch.
+    if (this.record !== record) this.record = record;
     this.nextItem = 0;
     this.closed = false;
     this.isTombstone = record.valueStart < 0;

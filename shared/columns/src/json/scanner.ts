@@ -32,9 +32,11 @@ export class JsonScanner {
   }
 
   open(bytes: Buffer, end: number): void {
+    this.end = end;
+    // A batch's buffer is young and this object is old, so each store of it would go through the collector's barrier.
+    if (this.bytes === bytes) return;
     this.bytes = bytes;
     this.view = viewOf(bytes);
-    this.end = end;
   }
 
   /** -1 at the end. */
@@ -158,7 +160,7 @@ export class JsonScanner {
   private string(quote: number): number {
     const stop = plainRunEnd(this.view, quote + 1, this.end);
     if (this.peek(stop) !== 0x22) return this.escapedString(quote + 1, stop);
-    this.text = this.bytes;
+    if (this.text !== this.bytes) this.text = this.bytes;
     this.textStart = quote + 1;
     this.textEnd = stop;
     return stop + 1;
