@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { Fault, UsageError } from '@viewgate/core';
 import { CommanderError } from 'commander';
 import { printable } from './output.ts';
@@ -11,9 +10,6 @@ function exitStatusOf(error: unknown): number {
   process.stderr.write(`${printable(error.message + fix)}\n`);
   return error instanceof UsageError ? 2 : 1;
 }
-
-// On a large machine V8 lets the heap grow fourfold between collections, which a flood of letters would fill.
-setFlagsFromString('--heap-growing-percent=40');
 
 // A reader such as `head` may go away before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { addCommand, jsonOption, streamOption } from '../../define.ts';
 
@@ -15,6 +16,8 @@ function withFilters(command: Command): Command {
 
 export function addDlqCommands(program: Command): void {
   const dlq = program.command('dlq').description('look at, mend, replay and discard dead letters');
+  // On a large machine V8 lets the heap grow fourfold between collections, which a million letters' ids would fill.
+  dlq.hook('preAction', () => setFlagsFromString('--heap-growing-percent=40'));
 
   withFilters(
     addCommand(
