@@ -45,6 +45,25 @@ describe.concurrent('blocks', () => {
     expect(await s.ids('src')).toEqual(range(50));
   });
 
+  test('the wait grows with the partitions that an insert touches, shrinks again, and status says why', async (t) => {
+    const sql =
+      SOURCE.replace('ORDER BY', 'PARTITION BY x ORDER BY') +
+      view('a', 'SELECT id FROM src') +
+      view('b', 'SELECT id FROM src');
+    const s = await Scenario.create(t, { sql, stream: { block: { min_wait: '100ms', max_wait: '2s' } } });
+    await s.start();
+    const untilChosen = (partitions, words) =>
+      eventually(async () => {
+        await s.send(range(partitions).map((x) => ({ id: 1, x })));
+        expect((await s.withStream(readStatus)).choices).toEqual([
+          expect.stringContaining(words),
+          expect.stringContaining('in parallel'),
+        ]);
+      }, 50_000);
+    await untilChosen(10, 'up to 2 s: an insert writes about 12 parts; max_wait allows no longer');
+    await untilChosen(1, 'up to 0.75 s: an insert writes about 3 parts');
+  });
+
   test('bad messages are one letter each, and their neighbours land', async (t) => {
     const s = await Scenario.create(t, { sql: STANDARD });
     await s.send([...events([0]), '{"id":1,"x":', '{"id":2,"x":-1}', null, ...events([3])]);
