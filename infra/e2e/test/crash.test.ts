@@ -34,14 +34,15 @@ const POISONED_STEPS = [
   'insert-refused#1',
   'rows-isolated#1',
   'rows-isolated#2',
+  'progress-noted#2',
   'insert-sent#1',
   'letters-written#2',
   'letters-written#3',
-  'progress-noted#2',
-  'insert-sent#2',
   'progress-noted#3',
-  'insert-sent#3',
+  'insert-sent#2',
   'progress-noted#4',
+  'insert-sent#3',
+  'progress-noted#5',
   'block-delivered#1',
 ];
 
@@ -70,9 +71,9 @@ describe.concurrent('kill -9 and a restart leave every row once', () => {
 
   test.for([
     ['letters-written#2', MEND_A],
-    ['progress-noted#2', MEND_B],
+    ['progress-noted#3', MEND_B],
     ['insert-sent#2', MEND_A + MEND_B],
-    ['progress-noted#3', MEND_A],
+    ['progress-noted#4', MEND_A],
   ])('at %s, with views mended before the restart and letters replayed after it', async ([step, mend], t) => {
     const s = await poisoned(t);
     await s.crashAt('run', step);
@@ -90,6 +91,14 @@ describe.concurrent('kill -9 and a restart leave every row once', () => {
     expect(await s.catchUp()).toBe(true);
     expect(await s.withStream(({ store }) => store.topic.offsetAt('latest'))).toBe(written);
     expect(await letterList(s)).toEqual(LETTERS);
+  });
+
+  test('a view that is only half mended before the restart gets letters for the rest, with no hold', async (t) => {
+    const s = await poisoned(t);
+    await s.crashAt('run', 'insert-sent#1');
+    await s.sql('ALTER TABLE a_mv MODIFY QUERY SELECT id, throwIf(id = 9) AS v FROM $db.src');
+    expect(await s.catchUp()).toBe(true);
+    expect(await contents(s)).toEqual(expected(ids, { ...BAD, x: [9] }));
   });
 
   test('the check can fail: with no deduplication window, the same kill doubles the block', async (t) => {
@@ -131,10 +140,11 @@ describe.concurrent('a replay that is killed and run again counts each row once'
     'insert-refused#1',
     'rows-isolated#1',
     'rows-isolated#2',
+    'progress-noted#2',
     'letters-written#1',
     'insert-sent#1',
     'letters-written#2',
-    'progress-noted#2',
+    'progress-noted#3',
     'insert-sent#2',
     'replay-delivered#1',
     'replay-closed#1',
@@ -171,7 +181,7 @@ describe.concurrent('a replay that is killed and run again counts each row once'
 
   test('and it leaves alone the letters of a block that is still open', async (t) => {
     const s = await poisoned(t);
-    await s.crashAt('run', 'progress-noted#2');
+    await s.crashAt('run', 'progress-noted#3');
     expect(await s.replay()).toMatchObject({ replayed: 0, unsettled: LETTERS.length });
   });
 });

@@ -68,6 +68,7 @@ async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | un
     const diagnosis = await diagnose(delivery, delivery.rowsFor(), focus);
     haltOn(delivery, diagnosis);
     requireUnchanged(delivery, diagnosis);
+    await note(delivery.journal, ...diagnosis.findings.map(({ path }) => facts.threw(path.at(-1)?.name ?? '')));
     await delivery.omissions.reject(diagnosis.refused);
     const failing = topmostFailing(diagnosis);
     suspicions.setFailing(table, failing.map(namesOf));

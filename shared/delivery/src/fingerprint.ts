@@ -86,8 +86,9 @@ export function changedSince(
   known: readonly string[],
 ): string | undefined {
   if (path.length === 0) return before.root === shortHash([rulesOf(graph.root)], 4) ? undefined : graph.root.name;
-  // Nothing has passed a view that could not run.
-  if (path.some((view) => known.includes(facts.broken(view.name)))) return undefined;
+  // Nothing has passed a view that threw, or could not run.
+  if (path.some(({ name }) => known.includes(facts.threw(name)) || known.includes(facts.broken(name))))
+    return undefined;
   return path.find((view) => {
     const [name, , target, rules] = edgeOf(view, graph.server);
     return before.views.some((edge) => edge[0] === name && edge[2] === target && edge[3] !== rules);

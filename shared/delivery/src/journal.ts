@@ -56,6 +56,8 @@ export const facts = {
   served: (table: string, path: readonly string[]): string => shortHash(['served', table, ...path]),
   /** This view could not run at all, so it does not have the block. */
   broken: (view: string): string => shortHash(['broken', view]),
+  /** This view threw on the block as it was defined then, so it did not take the block before it was altered. */
+  threw: (view: string): string => shortHash(['threw', view]),
   delivered: (table: string): string => shortHash(['delivered', table]),
 };
 
