@@ -1,5 +1,6 @@
 import { Command, Option } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
+import { addControlCommands } from './commands/control/index.ts';
 import { addDlqCommands } from './commands/dlq/index.ts';
 import { addRebuildCommands } from './commands/rebuild/index.ts';
 import { addCommand, jsonOption, streamOption } from './define.ts';
@@ -30,30 +31,7 @@ export function createProgram(): Command {
     .addOption(streamOption())
     .addOption(jsonOption());
 
-  addCommand(program, 'status', 'show lag and holds, with the reason', () => import('./commands/status.ts'), [
-    'status',
-    'status --stream requests --json',
-  ])
-    .addOption(streamOption())
-    .addOption(jsonOption());
-
-  addCommand(program, 'pause', 'stop every member from reading, until resume', () => import('./commands/pause.ts'), [
-    'pause --stream requests',
-  ])
-    .addOption(streamOption())
-    .addOption(jsonOption());
-
-  addCommand(
-    program,
-    'resume',
-    'end a pause, or release a hold that needs a person',
-    () => import('./commands/resume.ts'),
-    ['resume --stream requests', 'resume --stream requests --skip'],
-  )
-    .addOption(new Option('--resend', 'send what is in doubt again: rows may count twice').conflicts('skip'))
-    .option('--skip', 'go on without what is in doubt: rows may be missing')
-    .addOption(streamOption())
-    .addOption(jsonOption());
+  addControlCommands(program);
 
   addCommand(program, 'audit', 'compare Kafka, the tables and every view', () => import('./commands/audit.ts'), [
     'audit',

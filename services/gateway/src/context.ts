@@ -34,7 +34,7 @@ export class Connections {
     readonly config: Config,
     readonly log: Logger,
   ) {
-    const kafka = createKafkaClient({ brokers: config.kafka.brokers, clientId: 'viewgate', log });
+    const kafka = createKafkaClient({ ...config.kafka, clientId: 'viewgate', log });
     const clickhouse = ClickHouse.connect(config.clickhouse);
     this.kafka = kafka;
     this.clickhouse = clickhouse;

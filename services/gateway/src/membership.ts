@@ -25,6 +25,7 @@ export class Membership {
     const { kafka, stream, config } = context;
     this.member = kafka.groupMember({
       groupId: stream.group,
+      instanceId: isExclusive ? undefined : config.kafka.instance_id,
       sessionTimeoutMs: config.kafka.session_timeout,
       rebalanceTimeoutMs: Math.max(REBALANCE_TIMEOUT_MS, config.kafka.session_timeout),
       async assign(members) {

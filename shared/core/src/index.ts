@@ -1,13 +1,18 @@
 export type { Logger } from 'pino';
+export * from './config/clickhouse.ts';
 export * from './config/decoding.ts';
+export * from './config/http.ts';
 export { type IngestLimits, ingestTopicOf } from './config/ingest.ts';
+export * from './config/kafka.ts';
 export * from './config/load.ts';
 export { suggest, UsageError } from './config/problems.ts';
+export * from './config/registry.ts';
 export { qualifyName } from './config/resolve.ts';
 export { readDuration } from './config/scalars.ts';
 export * from './config/schema.ts';
 export { PINNED_SETTINGS } from './config/settings.ts';
 export * from './config/stream.ts';
+export * from './config/tls.ts';
 export * from './events.ts';
 export * from './fault.ts';
 export type * from './finding.ts';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
-import { addHealthRoutes, addMetricsRoute } from '@viewgate/console';
+import { serveConsole } from '@viewgate/console';
 import { Fault, messageOf, UsageError } from '@viewgate/core';
 import { Gateway } from '@viewgate/gateway';
 import { Ingest, serverOptions } from '@viewgate/ingest';
@@ -28,8 +28,7 @@ export function main(options: Options): Promise<boolean> {
       const ingest = only === 'consume' ? undefined : new Ingest(connections);
       const { health } = only === 'ingest' && ingest ? ingest : gateway;
       const server = fastify(serverOptions(config));
-      addHealthRoutes(server, health);
-      addMetricsRoute(server, connections, health);
+      serveConsole(server, connections, health);
       ingest?.serveOn(server);
       const address = await server
         .listen({ host: config.http.host, port: config.http.port })

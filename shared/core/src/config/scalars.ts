@@ -74,3 +74,5 @@ export const topicName = text.refine(
   (name) => /^[\w.-]{1,249}$/.test(name),
   'a topic name has only letters, digits, dots, dashes and underscores',
 );
+
+export const secret = z.union([z.string(), z.number()], 'expected text').transform(String);

@@ -1,7 +1,7 @@
 import { pauseStream } from '@viewgate/gateway';
-import { withStreams } from '../connect.ts';
-import type { CommonOptions } from '../define.ts';
-import { print, printJson } from '../output.ts';
+import { withStreams } from '../../connect.ts';
+import type { CommonOptions } from '../../define.ts';
+import { print, printJson } from '../../output.ts';
 
 export function main(options: CommonOptions): Promise<boolean> {
   return withStreams(options, async (contexts) => {

@@ -1,7 +1,7 @@
 import { resumeStream } from '@viewgate/gateway';
-import { withStreams } from '../connect.ts';
-import type { CommonOptions } from '../define.ts';
-import { print, printJson } from '../output.ts';
+import { withStreams } from '../../connect.ts';
+import type { CommonOptions } from '../../define.ts';
+import { print, printJson } from '../../output.ts';
 
 interface Options extends CommonOptions {
   readonly resend?: boolean;

@@ -1,8 +1,8 @@
 import { partitionKey } from '@viewgate/core';
 import { readStatus, type StreamStatus } from '@viewgate/gateway';
-import { withStreams } from '../connect.ts';
-import type { CommonOptions } from '../define.ts';
-import { counted, print, printJson } from '../output.ts';
+import { withStreams } from '../../connect.ts';
+import type { CommonOptions } from '../../define.ts';
+import { counted, print, printJson } from '../../output.ts';
 
 const PARTITIONS_SHOWN = 5;
 
