@@ -1,36 +1,44 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build, type OnResolveArgs, type OnResolveResult } from 'esbuild';
+import { build } from 'esbuild';
+import { bundledPackages, dependencyProblems, licenceNotices, manifestIn } from './bundled-packages.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
-
-/** Node will look for a package from dist/, so it must be the copy at the root that the workspace means. */
-function leaveExternal({ path, resolveDir }: OnResolveArgs): OnResolveResult | undefined {
-  if (path.startsWith('@viewgate/')) return undefined;
-  const workspace = join(...relative(ROOT, resolveDir).split('/', 2));
-  const name = join(...path.split('/', path.startsWith('@') ? 2 : 1));
-  return existsSync(join(ROOT, workspace, 'node_modules', name))
-    ? { errors: [{ text: `${workspace} has its own copy of ${name}: add that version to the root package.json` }] }
-    : { external: true };
-}
 
 // With no arguments, the product. Tests bundle a program that they start often in the same way: build.ts NAME ENTRY OUTDIR.
 const [name = 'viewgate', entry = './services/cli/src/main.ts', outdir = 'dist'] = process.argv.slice(2);
 
+// The first `npx viewgate` in a clone links the clone and prepares it again, perhaps under a gateway that is running.
+const { npm_command, npm_lifecycle_event } = process.env;
+if (npm_command === 'exec' && npm_lifecycle_event === 'prepare' && existsSync(join(ROOT, outdir))) process.exit(0);
+
 await rm(join(ROOT, outdir), { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   absWorkingDir: ROOT,
   entryPoints: { [name]: entry },
   outdir,
   bundle: true,
+  external: Object.keys(manifestIn(ROOT).dependencies ?? {}),
   // A subcommand that is imported lazily loads only the packages that it needs.
   splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
+  // CommonJS packages require Node's own modules.
+  banner: {
+    js: "import { createRequire as _requireAt } from 'node:module'; const require = _requireAt(import.meta.url);",
+  },
   sourcemap: true,
+  sourcesContent: false,
+  metafile: true,
   logLevel: 'warning',
-  plugins: [{ name: 'third-party', setup: ({ onResolve }) => onResolve({ filter: /^[^./]/ }, leaveExternal) }],
 }).catch(() => process.exit(1)); // esbuild has printed the errors
+
+if (name === 'viewgate') {
+  const problems = dependencyProblems(ROOT, metafile);
+  for (const problem of problems) console.error(problem);
+  if (problems.length > 0) process.exit(1);
+  await writeFile(join(ROOT, outdir, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(bundledPackages(ROOT, [metafile])));
+}

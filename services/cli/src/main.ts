@@ -1,15 +1,5 @@
-import { Fault, UsageError } from '@viewgate/core';
 import { CommanderError } from 'commander';
-import { printable } from './output.ts';
 import { createProgram } from './program.ts';
-
-function exitStatusOf(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  if (!(error instanceof UsageError || error instanceof Fault)) throw error;
-  const fix = error instanceof Fault && error.fix ? `\n${error.fix}` : '';
-  process.stderr.write(`${printable(error.message + fix)}\n`);
-  return error instanceof UsageError ? 2 : 1;
-}
 
 // A reader such as `head` may go away before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -19,6 +9,8 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 
 await createProgram()
   .parseAsync()
-  .catch((error: unknown) => {
-    process.exitCode = exitStatusOf(error);
+  .catch(async (error: unknown) => {
+    // `--help` ends here, and must not wait for the rest of the program to load.
+    if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+    else process.exitCode = (await import('./failure.ts')).reportFailure(error);
   });
