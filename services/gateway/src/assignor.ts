@@ -6,6 +6,8 @@ export interface Claim {
   readonly owned: readonly string[];
   /** A command that needs the stream to itself. */
   readonly isExclusive: boolean;
+  /** When some members of one process get nothing, those of the lowest rank get the work. */
+  readonly preference?: { readonly process: string; readonly rank: number };
 }
 
 /**
@@ -43,5 +45,18 @@ export function assignPartitions(
     left.delete(key);
   }
   for (const partition of left.values()) lightest().push(partition);
+  followPreferences(takers, assigned);
   return assigned;
+}
+
+function followPreferences(claims: readonly Claim[], assigned: Map<string, TopicPartition[]>): void {
+  const ranked = claims
+    .flatMap(({ memberId, preference }) => (preference ? { memberId, ...preference } : []))
+    .sort((a, b) => a.rank - b.rank);
+  const hasWork = (memberId: string): boolean => Boolean(assigned.get(memberId)?.length);
+  for (const idle of ranked) {
+    if (hasWork(idle.memberId)) continue;
+    const busy = ranked.findLast(({ memberId, process }) => process === idle.process && hasWork(memberId));
+    if (busy && busy.rank > idle.rank) assigned.get(idle.memberId)?.push(...assigned.get(busy.memberId)!.splice(0));
+  }
 }

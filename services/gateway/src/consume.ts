@@ -6,6 +6,7 @@ import { Pace } from './pace.ts';
 import { pruneLedger } from './prune-ledger.ts';
 import { Shipment } from './shipment.ts';
 import type { Term } from './term.ts';
+import { partitionsOf } from './topics.ts';
 
 const TOPIC_WATCH_MS = 10_000;
 const PRUNE_EVERY_MS = 60_000;
@@ -13,7 +14,8 @@ const PRUNE_EVERY_MS = 60_000;
 /** Until the term ends: one block fills while the one before it is sealed, delivered and closed. */
 export async function consume(term: Term, first: Layout, flushAt?: readonly Position[]): Promise<void> {
   let layout = first;
-  const pace = new Pace(term.context, layout);
+  const writers = Math.round(partitionsOf(term.topics).length / term.generation.assigned.length);
+  const pace = new Pace(term.context, layout, writers);
   const filler = new Filler(term, { decoder: () => layout.decoder, waitMs: () => pace.wait.ms, flushAt });
   const failures: unknown[] = [];
   const guarded = (work: Promise<void>): Promise<void> =>

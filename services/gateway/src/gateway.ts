@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { type Position, partitionKey, pause } from '@viewgate/core';
 import type { Connections, StreamContext } from './context.ts';
 import { Health, isSerious } from './health.ts';
+import type { Seat } from './membership.ts';
 import { runStream } from './stream-runner.ts';
 import { partitionsOf, readTopics } from './topics.ts';
 
@@ -16,12 +18,15 @@ export interface GatewayOptions {
   readonly untilCaughtUp?: boolean;
 }
 
-/** Consumes every stream of a config, each by itself. */
+/** Consumes every stream of a config, each by itself, on one thread. */
 export class Gateway {
   /** By stream. */
   readonly health: ReadonlyMap<string, Health>;
 
-  constructor(private readonly connections: Connections) {
+  constructor(
+    private readonly connections: Connections,
+    private readonly seat: Seat = { process: randomUUID(), worker: 0, workers: 1, isOnDemand: false },
+  ) {
     this.health = new Map(connections.streams.map(({ stream, report }) => [stream.name, new Health(report)]));
   }
 
@@ -32,7 +37,7 @@ export class Gateway {
       this.connections.streams.map(async (context) => {
         const health = this.health.get(context.stream.name) as Health;
         if (untilCaughtUp) return this.catchUp(context, health, stopping);
-        await runStream(context, health, { stopping });
+        await runStream(context, health, { seat: this.seat, stopping });
         return true;
       }),
     );
@@ -59,7 +64,7 @@ export class Gateway {
         ends ??= await readTopics(context)
           .then((topics) => kafka.listOffsets(partitionsOf(topics), 'latest'))
           .catch(() => undefined);
-        running ??= runStream(context, health, { stopping, flushAt: ends });
+        running ??= runStream(context, health, { seat: this.seat, stopping, flushAt: ends });
         if (!ends || !health.isStarted) continue;
         const offsets = await kafka.committedOffsets(stream.group).catch(() => []);
         const committed = new Map(offsets.map((position) => [partitionKey(position), position.offset]));

@@ -21,23 +21,73 @@ export class Interrupted extends Fault {
   }
 }
 
-/** What, if anything, keeps one stream from going on. */
+/** How one group member stands. */
+export interface MemberState {
+  readonly isStarted: boolean;
+  readonly isPaused: boolean;
+  readonly partitions: number;
+  readonly hold?: Hold;
+}
+
+export const NOT_STARTED: MemberState = { isStarted: false, isPaused: false, partitions: 0 };
+
+function gravest(holds: readonly Hold[]): Hold | undefined {
+  return holds.find(({ kind }) => kind !== 'passing') ?? holds.toSorted((a, b) => a.since - b.since)[0];
+}
+
+/** What, if anything, keeps one stream from going on. The main thread's speaks for every worker of the process. */
 export class Health {
-  /** True once the stream has joined its group and checked its tables. */
-  isStarted = false;
-  isPaused = false;
+  /** Hears of every change to this thread's own state. */
+  onChange?: (state: MemberState) => void;
+  private own: MemberState = NOT_STARTED;
   private readonly holds = new Map<Activity, Hold>();
+  private readonly workers = new Map<number, MemberState>();
 
   constructor(private readonly report: Report) {}
 
+  /** True once the stream has joined its group and checked its tables. */
+  get isStarted(): boolean {
+    return this.members.every(({ isStarted }) => isStarted);
+  }
+
+  set isStarted(isStarted: boolean) {
+    this.update({ isStarted });
+  }
+
+  get isPaused(): boolean {
+    return this.members.some(({ isPaused }) => isPaused);
+  }
+
+  /** How many the process owns. */
+  get partitions(): number {
+    return this.members.reduce((sum, { partitions }) => sum + partitions, 0);
+  }
+
   /** The gravest. */
   get hold(): Hold | undefined {
-    const holds = [...this.holds.values()];
-    return holds.find(({ kind }) => kind !== 'passing') ?? holds[0];
+    return gravest(this.members.flatMap(({ hold }) => hold ?? []));
+  }
+
+  /** The gravest of this thread's own member. */
+  get ownHold(): Hold | undefined {
+    return this.own.hold;
   }
 
   get isReady(): boolean {
     return this.isStarted && !(this.hold && isSerious(this.hold));
+  }
+
+  update(change: Partial<MemberState>): void {
+    this.own = { ...this.own, ...change, hold: gravest([...this.holds.values()]) };
+    this.onChange?.(this.own);
+  }
+
+  /** Takes in a worker's state, or forgets a worker that has ended. */
+  mirror(worker: number, state: MemberState | undefined): void {
+    const wasHeld = this.hold !== undefined;
+    if (state) this.workers.set(worker, state);
+    else this.workers.delete(worker);
+    if (state && wasHeld && !this.hold) this.report({ event: 'resumed' });
   }
 
   /** Gives the hold if it is news. */
@@ -45,6 +95,7 @@ export class Health {
     const before = this.holds.get(activity);
     const hold = holdOf(fault, before?.since);
     this.holds.set(activity, hold);
+    this.update({});
     // Messages carry figures that change from try to try.
     const gist = ({ code, message }: Hold): string => code + message.replace(/[\d.]+/g, '');
     if (before && gist(before) === gist(hold)) return undefined;
@@ -54,9 +105,10 @@ export class Health {
 
   /** True if the activity was held. */
   clear(activity: Activity): boolean {
-    const wasHeld = this.holds.delete(activity);
-    if (wasHeld && this.holds.size === 0) this.report({ event: 'resumed' });
-    return wasHeld;
+    if (!this.holds.delete(activity)) return false;
+    this.update({});
+    if (!this.hold) this.report({ event: 'resumed' });
+    return true;
   }
 
   /** Repeats `work` through faults, holding meanwhile, until it succeeds or `until` aborts. `publish` hears of each change. */
@@ -80,5 +132,9 @@ export class Health {
         if (until.aborted) throw new Interrupted(error);
       }
     }
+  }
+
+  private get members(): MemberState[] {
+    return [this.own, ...this.workers.values()];
   }
 }

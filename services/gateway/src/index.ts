@@ -9,3 +9,5 @@ export { Health } from './health.ts';
 export { recoverOpenBlocks, takePlaces } from './lane.ts';
 export type { Term } from './term.ts';
 export { partitionsOf, readTopics } from './topics.ts';
+export { Crew } from './workers/crew.ts';
+export { serveAsWorker } from './workers/worker.ts';

@@ -17,14 +17,14 @@ export async function runLane(term: Term, flushAt?: readonly Position[]): Promis
     await takePlaces(term);
     return layout;
   });
-  health.isStarted = true;
-  health.isPaused = term.checkpoints.all.some(({ paused }) => paused);
+  const isPaused = term.checkpoints.all.some(({ paused }) => paused);
+  health.update({ isStarted: true, isPaused });
   // The assignor kept each open block together, perhaps at the cost of balance.
   if (await recoverOpenBlocks(term)) return;
 
   for (const activity of ['fetch', 'decode', 'deliver'] as const) health.clear(activity);
   await term.checkpoints.publish(undefined);
-  if (generation.assigned.length > 0 && !health.isPaused) await consume(term, layout, flushAt);
+  if (generation.assigned.length > 0 && !isPaused) await consume(term, layout, flushAt);
   else if (!term.ending.aborted) await once(term.ending, 'abort');
 }
 

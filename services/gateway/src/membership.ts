@@ -13,19 +13,43 @@ function claimOf({ memberId, userData }: Subscription): Claim {
   return { owned: [], isExclusive: false, ...(isOurs && JSON.parse(userData.toString())), memberId };
 }
 
-/** This process's place in a stream's consumer group. */
+/** Which thread of which process a member is. */
+export interface Seat {
+  /** Random, and the same for all its threads. */
+  readonly process: string;
+  /** The main thread is 0. */
+  readonly worker: number;
+  /** The most that the process may run. */
+  readonly workers: number;
+  /** It comes and goes with the load, so the group must not keep a place for it. */
+  readonly isOnDemand: boolean;
+}
+
+function instanceIdOf({ config }: StreamContext, { worker, isOnDemand }: Seat): string | undefined {
+  const id = config.kafka.instance_id;
+  if (id === undefined || isOnDemand) return undefined;
+  return worker === 0 ? id : `${id}.worker-${worker}`;
+}
+
+/** Each stream prefers another thread, so that streams with one partition do not all land on the same. */
+function preferenceOf({ config, stream }: StreamContext, { process, worker, workers }: Seat): Claim['preference'] {
+  const home = config.streams.indexOf(stream) % workers;
+  return { process, rank: (worker - home + workers) % workers };
+}
+
+/** One thread's place in a stream's consumer group, or that of a command that needs the stream to itself. */
 export class Membership {
   private readonly member: GroupMember;
   private owned: string[] = [];
+  private readonly role: Pick<Claim, 'isExclusive' | 'preference'>;
 
-  constructor(
-    context: StreamContext,
-    private readonly isExclusive = false,
-  ) {
+  constructor(context: StreamContext, seat: Seat | 'exclusive') {
+    const isExclusive = seat === 'exclusive';
+    this.role = { isExclusive, preference: isExclusive ? undefined : preferenceOf(context, seat) };
     const { kafka, stream, config } = context;
     this.member = kafka.groupMember({
       groupId: stream.group,
-      instanceId: isExclusive ? undefined : config.kafka.instance_id,
+      instanceId: isExclusive ? undefined : instanceIdOf(context, seat),
       sessionTimeoutMs: config.kafka.session_timeout,
       rebalanceTimeoutMs: Math.max(REBALANCE_TIMEOUT_MS, config.kafka.session_timeout),
       async assign(members) {
@@ -40,7 +64,7 @@ export class Membership {
   }
 
   async join(topics: readonly TopicInfo[], signal?: AbortSignal): Promise<Generation> {
-    const claim = Buffer.from(JSON.stringify({ owned: this.owned, isExclusive: this.isExclusive }));
+    const claim = Buffer.from(JSON.stringify({ owned: this.owned, ...this.role }));
     const generation = await this.member.join(
       topics.map(({ name }) => name),
       claim,

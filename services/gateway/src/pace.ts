@@ -13,6 +13,8 @@ export interface Load {
   /** One for each partition that an insert touches, in the table and in every view's target. */
   readonly partsAnInsert: number;
   readonly busiest?: PartitionLoad;
+  /** The members that share the stream. Each writes blocks of its own, and the pace is for them all. */
+  readonly writers?: number;
 }
 
 export interface Wait {
@@ -20,13 +22,17 @@ export interface Wait {
   readonly reason: string;
 }
 
-/** How long a block may gather rows: longer as each insert writes more parts, and as parts pile up. */
-export function chooseWait({ min_wait, max_wait }: StreamConfig['block'], { partsAnInsert, busiest }: Load): Wait {
+/** How long a block may gather rows: longer as each insert writes more parts, as more members write, and as parts pile up. */
+export function chooseWait(
+  { min_wait, max_wait }: StreamConfig['block'],
+  { partsAnInsert, busiest, writers = 1 }: Load,
+): Wait {
   if (min_wait >= max_wait) return { ms: max_wait, reason: 'the config sets it' };
   const crowding = Math.max(1, (busiest?.parts ?? 0) / CALM_PARTS) ** 2;
-  const wanted = Math.max((1000 * partsAnInsert) / PARTS_A_SECOND, min_wait) * crowding;
+  const wanted = Math.max((1000 * partsAnInsert * writers) / PARTS_A_SECOND, min_wait) * crowding;
   const causes = [
     `an insert writes about ${partsAnInsert} ${partsAnInsert === 1 ? 'part' : 'parts'}`,
+    ...(writers > 1 ? [`${writers} members write`] : []),
     ...(crowding > 1 ? [`${busiest?.owner} has ${busiest?.parts} active parts in one partition`] : []),
     ...(wanted > max_wait ? ['max_wait allows no longer'] : []),
   ];
@@ -42,8 +48,10 @@ export class Pace {
   constructor(
     private readonly context: StreamContext,
     layout: Layout,
+    private readonly writers: number,
   ) {
     this.wait = chooseWait(context.stream.block, {
+      writers,
       partsAnInsert: tablesIn(layout).filter(({ engine }) => engine !== 'Null').length,
     });
   }
@@ -64,7 +72,7 @@ export class Pace {
     if (!before) return;
     const touched = loads.filter((load) => load.block > (before.get(keyOf(load)) ?? -1));
     const [busiest] = touched.toSorted((a, b) => b.parts - a.parts);
-    const wait = chooseWait(stream.block, { partsAnInsert: touched.length, busiest });
+    const wait = chooseWait(stream.block, { partsAnInsert: touched.length, busiest, writers: this.writers });
     if (wait.ms !== this.wait.ms) report({ event: 'wait-chosen', ...wait });
     this.wait = wait;
   }

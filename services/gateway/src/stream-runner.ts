@@ -2,13 +2,14 @@ import { backoffMs, Fault, messageOf, type Position, pause } from '@viewgate/cor
 import type { StreamContext } from './context.ts';
 import { type Health, Interrupted } from './health.ts';
 import { runLane } from './lane.ts';
-import { Membership } from './membership.ts';
+import { Membership, type Seat } from './membership.ts';
 import { Term } from './term.ts';
 import { readTopics } from './topics.ts';
 
 const WARM_UP_MS = 2_000;
 
 export interface RunOptions {
+  readonly seat: Seat;
   readonly stopping: AbortSignal;
   /** A block that has reached these offsets does not wait to grow old. */
   readonly flushAt?: readonly Position[];
@@ -18,9 +19,9 @@ export interface RunOptions {
 export async function runStream(
   context: StreamContext,
   health: Health,
-  { stopping, flushAt }: RunOptions,
+  { seat, stopping, flushAt }: RunOptions,
 ): Promise<void> {
-  const membership = new Membership(context);
+  const membership = new Membership(context, seat);
   // A member should have its decoder before it takes partitions from others. The lane reports whatever is wrong.
   await context.pipeline.readLayout(AbortSignal.timeout(WARM_UP_MS)).catch(() => undefined);
   for (let failures = 0; !stopping.aborted; ) {
@@ -29,7 +30,8 @@ export async function runStream(
       const topics = await readTopics(context);
       const generation = await membership.join(topics, stopping);
       health.clear('group');
-      context.report({ event: 'joined', partitions: generation.assigned.length });
+      health.update({ partitions: generation.assigned.length });
+      context.report({ event: 'joined', partitions: health.partitions });
       term = new Term(context, health, generation, topics, stopping);
       await runLane(term, flushAt);
       failures = 0;

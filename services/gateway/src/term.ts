@@ -47,7 +47,7 @@ export class Term {
 
   /** Retries `work` for as long as the term lasts, and tells `status` why it waits. */
   persist<T>(activity: Activity, work: (isRetry: boolean) => Promise<T>): Promise<T> {
-    const publish = (hold: Hold | undefined): Promise<void> => this.checkpoints.publish(hold && this.health.hold);
+    const publish = (hold: Hold | undefined): Promise<void> => this.checkpoints.publish(hold && this.health.ownHold);
     // `status` finds set-up faults by itself, and so never shows one that is mended.
     return this.health.persist(activity, this.ending, work, activity === 'set-up' ? undefined : publish);
   }

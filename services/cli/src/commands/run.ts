@@ -1,54 +1,7 @@
-import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
-import { serveConsole } from '@viewgate/console';
-import { Fault, messageOf, UsageError } from '@viewgate/core';
-import { Gateway } from '@viewgate/gateway';
-import { Ingest, serverOptions } from '@viewgate/ingest';
-import { auditPeriodically, watchChecks } from '@viewgate/views';
-import { fastify } from 'fastify';
-import { stopSignal, withStreams } from '../connect.ts';
-import type { CommonOptions } from '../define.ts';
+import { isMainThread } from 'node:worker_threads';
+import type { RunOptions } from './run/service.ts';
 
-interface Options extends CommonOptions {
-  readonly untilCaughtUp?: boolean;
-  readonly only?: 'ingest' | 'consume';
-}
-
-export function main(options: Options): Promise<boolean> {
-  const { only, untilCaughtUp } = options;
-  if (only === 'ingest' && untilCaughtUp) throw new UsageError('--until-caught-up needs a process that consumes.');
-  // Decompressed batches count as external memory, and would keep the collector marking a heap that hardly changes.
-  setFlagsFromString('--no-incremental-marking');
-  const signalled = once(stopSignal(), 'abort');
-  return withStreams(
-    options,
-    async (_, connections) => {
-      const { config, log } = connections;
-      const gateway = new Gateway(connections);
-      const ingest = only === 'consume' ? undefined : new Ingest(connections);
-      const { health } = only === 'ingest' && ingest ? ingest : gateway;
-      const server = fastify(serverOptions(config));
-      serveConsole(server, connections, health);
-      ingest?.serveOn(server);
-      const address = await server
-        .listen({ host: config.http.host, port: config.http.port })
-        .catch((error: unknown) => {
-          throw new Fault('setup', 'http-listen', `Cannot serve HTTP: ${messageOf(error)}`, 'Set another http.port.');
-        });
-      log.info({ event: 'listening', address }, 'serving HTTP');
-      // Requests in flight may be waiting for their rows, so consuming stops after them.
-      const stopper = new AbortController();
-      const { signal: stopping } = stopper;
-      const drained = signalled.then(() => ingest?.drain()).then(() => stopper.abort());
-      if (only !== 'ingest' && !untilCaughtUp) void auditPeriodically(connections.streams, stopping);
-      const stopChecks = only === 'ingest' ? undefined : watchChecks(connections);
-      try {
-        return await (only === 'ingest' ? drained.then(() => true) : gateway.run({ stopping, untilCaughtUp }));
-      } finally {
-        await server.close();
-        await stopChecks?.();
-      }
-    },
-    { isService: true },
-  );
+/** A worker thread runs the same command from the same entry file, and loads only what consuming needs. */
+export async function main(options: RunOptions): Promise<boolean> {
+  return isMainThread ? (await import('./run/service.ts')).serve(options) : (await import('./run/worker.ts')).work();
 }

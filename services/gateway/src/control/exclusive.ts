@@ -11,7 +11,7 @@ import { readTopics } from '../topics.ts';
  * term's generation proves that the stream is still ours. Faults are thrown at once, not retried.
  */
 export async function withExclusiveStream<T>(context: StreamContext, work: (term: Term) => Promise<T>): Promise<T> {
-  const membership = new Membership(context, true);
+  const membership = new Membership(context, 'exclusive');
   try {
     const topics = await readTopics(context);
     for (let tries = 0; tries < 20; tries++) {
