@@ -5,6 +5,8 @@ export interface Decoder {
   newBlock(): BlockBuilder;
   /** Fetches the schema that `append` lacked. Throws a passing `Fault` while the registry is away. */
   loadSchema(record: RecordView): Promise<void>;
+  /** Lets go of the buffers that it keeps for the next blocks. */
+  shrink(): void;
 }
 
 export interface BlockBuilder {

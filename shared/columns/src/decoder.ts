@@ -47,6 +47,7 @@ export async function createDecoder({ config, table, tables, registry }: Decoder
       return builder;
     },
     loadSchema: (record) => format.loadSchema(record.valueStart < 0 ? keyAsValue(record) : record),
+    shrink: () => void idle.splice(0),
   };
 }
 
