@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { type ClickHouseClient, ClickHouseError, ClickHouseLogLevel, createClient } from '@clickhouse/client';
-import { type ClickHouseConfig, type EncodedRows, Fault, messageOf } from '@viewgate/core';
+import { type EncodedRows, Fault, messageOf, type ServerConfig } from '@viewgate/core';
 import { ServerError } from './errors.ts';
 import { quoteName } from './sql.ts';
 
@@ -22,7 +22,7 @@ export class ClickHouse {
     private readonly scope: Scope,
   ) {}
 
-  static connect(config: ClickHouseConfig): ClickHouse {
+  static connect(config: ServerConfig): ClickHouse {
     const client = createClient({
       url: config.url,
       username: config.username,

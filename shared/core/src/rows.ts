@@ -49,8 +49,8 @@ export interface TableRows {
   recordOf(row: number): number;
   /** Which item of its message gave this row: an element of an array, or a line. */
   itemOf(row: number): number;
-  /** Holds those rows and no trace of any other. They keep their order. */
-  encode(rows: RowList): EncodedRows;
+  /** Holds those rows and no trace of any other. They keep their order. With `wanted`, it may leave out other columns. */
+  encode(rows: RowList, wanted?: readonly string[]): EncodedRows;
   /** A hash for each of `rows` that is equal where they are alike in that column; undefined if the column is not sent. */
   likeness(rows: RowList, column: string, kind: Likeness): Uint32Array | undefined;
 }

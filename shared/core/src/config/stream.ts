@@ -31,6 +31,7 @@ const topicPattern = text.transform((source, context) => {
 const tableOptions = z.strictObject({
   parallel_view_processing: parallelViews.optional(),
   on_view_error: viewPolicy.optional(),
+  sharding_key: text.optional(),
   settings: settings.default({}),
 });
 
@@ -39,6 +40,8 @@ export const streamSchema = z
     topic: listOf(topicName).optional(),
     topic_pattern: topicPattern.optional(),
     table: text,
+    /** An integer expression over the table's columns. Without one, a whole block goes to one shard. */
+    sharding_key: text.optional(),
     ...decodingSchema.shape,
     block: z
       .strictObject({
@@ -63,6 +66,8 @@ export const streamSchema = z
       .default({}),
     tables: z.record(z.string(), tableOptions).default({}),
     dead_letter_topic: topicName.optional(),
+    /** The consumer group of the sink that this stream replaces, at whose offsets it starts. */
+    take_over: text.optional(),
     ingest: streamIngestSchema.prefault({}),
     settings: settings.default({}),
   })
@@ -85,6 +90,10 @@ export interface StreamConfig extends StreamAsWritten {
 /** The stream's own table, then those of its routes. */
 export function tablesOf(stream: StreamConfig): string[] {
   return [...new Set([stream.table, ...stream.routes.flatMap((route) => route.table ?? [])])];
+}
+
+export function shardingKeyOf(stream: StreamConfig, table: string): string | undefined {
+  return stream.tables[table]?.sharding_key ?? stream.sharding_key;
 }
 
 export function policyOf(stream: StreamConfig, table: string, view: string): ViewPolicy {
