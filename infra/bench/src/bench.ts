@@ -1,35 +1,19 @@
 import { randomBytes } from 'node:crypto';
-import { Readable } from 'node:stream';
-import { fileURLToPath } from 'node:url';
-import { createKafkaClient } from '@viewgate/kafka';
-import { createDatabase, type Database, runPython, type StackAddresses } from '@viewgate/stack';
+import { createDatabase, type Database, type StackAddresses } from '@viewgate/stack';
 import type { Measurement } from './measurement.ts';
+import { filledTopic } from './topics.ts';
+import type { Workload } from './workload.ts';
 
-/** Messages, the tables that they go into, and what those must hold afterwards. */
-export interface Workload {
-  /** Workloads of one name share a topic. */
-  readonly name: string;
-  readonly rows: number;
-  readonly schema: string;
-  readonly table: string;
-  /** One message a line, each piece ending with a line. */
-  messages(): AsyncIterable<Buffer>;
-  /** The lines spell the messages in hexadecimal. */
-  readonly hex?: boolean;
-  /** Figures that sum up the tables, such as their counts. */
-  actual(database: Database): Promise<Figures>;
-  /** The same figures, worked out from the messages' source. */
-  expected(): Promise<Figures>;
+export interface BenchOptions {
+  /** False leaves out the Kafka engine and the Native limit, and the targets that need them. */
+  readonly peers?: boolean;
+  /** For each viewgate process that is measured. */
+  readonly nodeFlags?: readonly string[];
 }
-
-export type Figures = Record<string, string>;
-
-const PARTITIONS = 8;
-const PRODUCER = fileURLToPath(new URL('produce.py', import.meta.url));
 
 /** What scenarios share: the stack, the topics already filled, and this round's baselines. */
 export class Bench {
-  readonly #topics = new Map<string, string>();
+  readonly #remembered = new Map<string, unknown>();
   readonly #baselines = new Map<string, Measurement>();
 
   constructor(
@@ -37,6 +21,7 @@ export class Bench {
     /** The size of a full workload. */
     readonly rows: number,
     readonly progress: (step: string) => void,
+    readonly options: BenchOptions = {},
   ) {}
 
   newRound(): void {
@@ -50,10 +35,19 @@ export class Bench {
     return measurement;
   }
 
-  async topicOf(workload: Workload): Promise<string> {
-    const topic = this.#topics.get(workload.name) ?? (await this.#fillTopic(workload));
-    this.#topics.set(workload.name, topic);
-    return topic;
+  /** A baseline that is not viewgate's, or nothing if peers are left out. */
+  async peer(name: string, measure: () => Promise<Measurement>): Promise<Measurement | undefined> {
+    return this.options.peers === false ? undefined : this.baseline(name, measure);
+  }
+
+  /** Works a value out once for all rounds. */
+  async remember<T>(name: string, compute: () => Promise<T>): Promise<T> {
+    if (!this.#remembered.has(name)) this.#remembered.set(name, await compute());
+    return this.#remembered.get(name) as T;
+  }
+
+  topicOf(workload: Workload): Promise<string> {
+    return this.remember(workload.name, () => filledTopic(this, workload));
   }
 
   /** Gives `work` empty tables and checks what it leaves. They are dropped, so that their merges slow nothing later. */
@@ -68,18 +62,6 @@ export class Bench {
     } finally {
       await database.drop();
     }
-  }
-
-  async #fillTopic(workload: Workload): Promise<string> {
-    this.progress(`producing ${workload.name}`);
-    const topic = freshName(workload.name);
-    const kafka = createKafkaClient({ brokers: this.stack.brokers });
-    await kafka.createTopic(topic, { partitions: PARTITIONS }).finally(() => kafka.close());
-    const input = Readable.from(workload.messages(), { objectMode: false });
-    await runPython([PRODUCER, this.stack.brokers.join(), topic, String(PARTITIONS), workload.hex ? 'hex' : 'text'], {
-      input,
-    });
-    return topic;
   }
 }
 

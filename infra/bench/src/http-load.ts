@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
-import type { Workload } from './bench.ts';
 import { between, type Measurement, now } from './measurement.ts';
+import type { Workload } from './workload.ts';
 
 const EVENTS_PATH = '/v1/streams/bench/events';
 

@@ -1,11 +1,18 @@
 import { cpus } from 'node:os';
 import { messageOf } from '@viewgate/core';
-import { startStack } from '@viewgate/stack';
+import { type StackAddresses, startStack } from '@viewgate/stack';
 import { Argument, Command, InvalidArgumentError } from 'commander';
-import { Bench } from './bench.ts';
+import { Bench, type BenchOptions } from './bench.ts';
 import { rateOf } from './measurement.ts';
 import { type Round, render, reportOf } from './report.ts';
 import { SCENARIOS } from './scenarios/index.ts';
+
+interface Options extends BenchOptions {
+  readonly rows: number;
+  readonly repeat: number;
+  readonly stack?: StackAddresses;
+  readonly json?: boolean;
+}
 
 function positiveInteger(text: string): number {
   const value = Number(text.replace(/[_,]/g, ''));
@@ -18,9 +25,16 @@ const program = new Command('npm run bench --')
   .addArgument(new Argument('[scenario...]', 'all by default').choices(Object.keys(SCENARIOS)))
   .option('--rows <n>', 'messages in a full workload', positiveInteger, 4_000_000)
   .option('--repeat <n>', 'rounds, of which the median counts', positiveInteger, 1)
+  .option('--stack <json>', 'use the running stack that `npm run stack` printed, and its filled topics', (text) =>
+    JSON.parse(text),
+  )
+  .option('--no-peers', 'leave out the Kafka engine and the Native limit')
+  .option('--node-flags <flags>', 'for the measured process, as in --node-flags="--cpu-prof"', (text) =>
+    text.split(' '),
+  )
   .option('--json', 'print the report as JSON')
   .parse();
-const { rows, repeat, json } = program.opts<{ rows: number; repeat: number; json?: boolean }>();
+const { rows, repeat, json, stack: running, ...options } = program.opts<Options>();
 const runs = Object.entries(SCENARIOS)
   .filter(([name]) => program.args.length === 0 || program.args.includes(name))
   .map(([name, scenario]) => ({ name, scenario, rounds: [] as Round[] }));
@@ -28,8 +42,11 @@ const runs = Object.entries(SCENARIOS)
 // An orderly exit, so that a command being measured is killed too.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 // Local processes, so that the machine's CPU time includes the servers'.
-const stack = await startStack({ docker: false }).catch((error) => program.error(messageOf(error)));
-const bench = new Bench(stack, rows, (step) => console.error(`${process.uptime().toFixed(0).padStart(4)} s  ${step}`));
+const stack = running
+  ? { ...running, stop: async () => {} }
+  : await startStack({ docker: false }).catch((error) => program.error(messageOf(error)));
+const progress = (step: string): void => console.error(`${process.uptime().toFixed(0).padStart(4)} s  ${step}`);
+const bench = new Bench(stack, rows, progress, options);
 const failures: { scenario: string; message: string }[] = [];
 for (let round = 0; round < repeat; round++) {
   bench.newRound();
@@ -37,7 +54,9 @@ for (let round = 0; round < repeat; round++) {
     try {
       const measured = await scenario.measure(bench);
       rounds.push(measured);
-      const rates = Object.entries(measured).map(([label, run]) => `${label} ${Math.round(rateOf(run))}/s`);
+      const rates = Object.entries(measured).flatMap(([label, run]) =>
+        run ? `${label} ${Math.round(rateOf(run))}/s` : [],
+      );
       bench.progress(`${name}: ${rates.join(', ')}`);
     } catch (error) {
       failures.push({ scenario: name, message: messageOf(error) });

@@ -1,18 +1,16 @@
-"""Sends each line of standard input as a message, by librdkafka. Usage: produce.py BROKERS TOPIC PARTITIONS text|hex"""
+"""Sends each line of standard input as a message, by librdkafka. Usage: produce.py CONFIG TOPIC PARTITIONS text|hex"""
 
+import json
 import sys
 from itertools import cycle
 
 from confluent_kafka import Producer
 
-brokers, topic, partitions, spelling = sys.argv[1:]
+config, topic, partitions, spelling = sys.argv[1:]
 errors = []
 producer = Producer(
     {
-        "bootstrap.servers": brokers,
-        "compression.type": "lz4",
-        "enable.idempotence": True,
-        "linger.ms": 100,
+        **json.loads(config),
         "delivery.report.only.error": True,
         "on_delivery": lambda error, _: errors.append(error),
     }

@@ -20,16 +20,18 @@ export interface Report {
   readonly targets: readonly Target[];
 }
 
-export type Round = Record<string, Measurement>;
+export type Round = Record<string, Measurement | undefined>;
 
 export function reportOf(name: string, scenario: Scenario, rounds: readonly Round[]): Report {
   const runsOf = (label: string): Measurement[] => rounds.flatMap((round) => round[label] ?? []);
-  const labels = Object.keys(rounds[0] ?? {});
+  const labels = Object.keys(rounds[0] ?? {}).filter((label) => runsOf(label).length > 0);
   return {
     scenario: name,
     description: scenario.description,
     measurements: labels.map((label) => lineOf(label, runsOf(label))),
-    targets: scenario.targets(Object.fromEntries(labels.map((label) => [label, typicalOf(runsOf(label))]))),
+    targets: scenario
+      .targets(Object.fromEntries(labels.map((label) => [label, typicalOf(runsOf(label))])))
+      .filter((target) => target !== undefined),
   };
 }
 

@@ -8,18 +8,28 @@ export interface Target {
   readonly met: boolean;
 }
 
-/** `Label` names the rows of the scenario's table. */
-export interface Scenario<Label extends string = string> {
+/** Peers may be left out of a run. */
+export type Measured<Label extends string, Peer extends string> = Record<Label, Measurement> &
+  Partial<Record<Peer, Measurement>>;
+
+/** `Label` and `Peer` name the rows of the scenario's table. */
+export interface Scenario<Label extends string = string, Peer extends string = never> {
   readonly description: string;
   /** One round. Throws if a table ends up wrong. */
-  measure(bench: Bench): Promise<Record<Label, Measurement>>;
+  measure(bench: Bench): Promise<Measured<Label, Peer>>;
   /** Judges the typical measurements of all rounds. */
-  targets(measured: Record<Label, Measurement>): Target[];
+  targets(measured: Measured<Label, Peer>): (Target | undefined)[];
 }
 
 const MEMORY_LIMIT_MB = 500;
 
-export function rateTarget(name: string, measured: Measurement, base: Measurement, atLeast: number): Target {
+export function rateTarget(
+  name: string,
+  measured: Measurement,
+  base: Measurement | undefined,
+  atLeast: number,
+): Target | undefined {
+  if (!base) return undefined;
   const value = rateOf(measured) / rateOf(base);
   return { name, value, goal: `at least ${atLeast}`, met: value >= atLeast };
 }

@@ -9,8 +9,9 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import type { Database } from '@viewgate/stack';
 import { stringify } from 'yaml';
-import type { Bench, Workload } from './bench.ts';
+import type { Bench } from './bench.ts';
 import { between, type Instant, type Measurement, now } from './measurement.ts';
+import type { Workload } from './workload.ts';
 
 const COMMAND = fileURLToPath(new URL('../../../dist/viewgate.js', import.meta.url));
 const USAGE_PROBE = new URL('usage-probe.js', import.meta.url).href;
@@ -21,6 +22,7 @@ export class Viewgate {
   constructor(
     private readonly configFile: string,
     private readonly rows: number,
+    private readonly nodeFlags: readonly string[] = [],
   ) {}
 
   /** Consumes the whole topic, timed from joining the group to the last commit. */
@@ -38,7 +40,16 @@ export class Viewgate {
   /** Times a whole command, start-up included, and counts the lines of its output. */
   async command(args: readonly string[], onLog?: (line: string) => void): Promise<Measurement & { lines: number }> {
     const start = now();
-    const command = [process.execPath, '--import', USAGE_PROBE, COMMAND, '-c', this.configFile, ...args];
+    const command = [
+      process.execPath,
+      ...this.nodeFlags,
+      '--import',
+      USAGE_PROBE,
+      COMMAND,
+      '-c',
+      this.configFile,
+      ...args,
+    ];
     // A process inherits the memory peak of the one that forks it, so a small shell stands between.
     const child = spawn('sh', ['-c', '"$@"; exit', 'sh', ...command], {
       detached: true,
@@ -61,32 +72,33 @@ export class Viewgate {
   }
 }
 
-/** Sets viewgate up as a user would. Every setting is the default, but for the keys of the stream given in `stream`. */
+/** Sets viewgate up as a user would. Every setting is the default, but for the keys given in `stream` and `top`. */
 export async function withViewgate<T>(
   bench: Bench,
   workload: Workload,
   work: (viewgate: Viewgate, database: Database) => Promise<T>,
   stream: Record<string, unknown> = {},
+  top: Record<string, unknown> = {},
 ): Promise<T> {
   const topic = stream.topic ?? (await bench.topicOf(workload));
   bench.progress(`running viewgate on ${workload.name}`);
   return bench.withTables(workload, async (database) => {
-    const table = `${database.name}.${workload.table}`;
+    const [table, format] = [workload.table, workload.recipe.spelling?.format];
     const config = {
       // A group and a dead-letter topic of its own, because runs share the source topic.
       kafka: { brokers: bench.stack.brokers, group: database.name },
-      clickhouse: { url: bench.stack.clickhouse },
+      clickhouse: { url: bench.stack.clickhouse, database: database.name },
       schema_registry: { url: bench.stack.registry },
       http: { port: 0 },
-      streams: { bench: { topic, table, dead_letter_topic: `${database.name}.dlq`, ...stream } },
+      streams: { bench: { topic, table, format, dead_letter_topic: `${database.name}.dlq`, ...stream } },
+      ...top,
     };
     const directory = await mkdtemp(join(tmpdir(), 'viewgate-bench-'));
     try {
       const file = join(directory, 'viewgate.yaml');
       await writeFile(file, stringify(config));
-      const viewgate = new Viewgate(file, workload.rows);
-      await viewgate.command(['prepare', '--yes']);
-      return await work(viewgate, database);
+      await new Viewgate(file, workload.rows).command(['prepare', '--yes']);
+      return await work(new Viewgate(file, workload.rows, bench.options.nodeFlags), database);
     } finally {
       await rm(directory, { recursive: true });
     }

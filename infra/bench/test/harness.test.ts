@@ -2,14 +2,14 @@ import { stackAddresses } from '@viewgate/stack/testing';
 import { expect, test } from 'vitest';
 import { Bench } from '../src/bench.ts';
 import { Hits } from '../src/hits.ts';
-import { nativeLimit } from '../src/peers.ts';
+import { nativeLimit } from '../src/native-limit.ts';
 import { reportOf } from '../src/report.ts';
 import { speed } from '../src/scenarios/speed.ts';
 
 const bench = () => new Bench(stackAddresses(), 1000, () => {});
 
 test('tables that hold every row once pass the check', async () => {
-  expect((await nativeLimit(bench())).rows).toBe(1000);
+  expect((await nativeLimit(bench()))?.rows).toBe(1000);
 });
 
 test.each([
@@ -39,8 +39,8 @@ test('targets are judged on the median rate and the highest memory peak', () => 
     [1.25, false],
     [600, false],
   ]);
-  expect(judge(round(5, 499e6))).toEqual([
-    [2, true],
+  expect(judge(round(2.5, 499e6))).toEqual([
+    [4, true],
     [499, true],
   ]);
 });

@@ -2,10 +2,10 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { createKafkaClient } from '@viewgate/kafka';
 import { type Bench, check } from '../bench.ts';
+import { kafkaEngine } from '../engine.ts';
 import { Hits } from '../hits.ts';
 import { postAll, requestsOf } from '../http-load.ts';
 import type { Measurement } from '../measurement.ts';
-import { kafkaEngine } from '../peers.ts';
 import { memoryTarget, rateTarget, type Scenario } from '../scenario.ts';
 import { type Viewgate, withViewgate } from '../viewgate.ts';
 
@@ -47,7 +47,7 @@ async function emptyRoute(bench: Bench, load: Load): Promise<Measurement> {
 
 // The targets are for accepting. The last row of each table shows what is left while the same thread also consumes.
 
-export const http: Scenario<'Kafka engine' | 'ingest alone' | 'ingest and consuming'> = {
+export const http: Scenario<'ingest alone' | 'ingest and consuming', 'Kafka engine'> = {
   description: 'events accepted over HTTP, 1,000 to a request',
   async measure(bench) {
     const engine = await kafkaEngine(bench);

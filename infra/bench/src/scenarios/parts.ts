@@ -14,15 +14,6 @@ const TICK_MS = 100;
 /** Five minutes of load, at the default size. */
 const SHARE_OF_ROWS = 0.3;
 
-const MORE_VIEWS = ['tenant', 'country', 'status', 'route'].map(
-  (column) => `CREATE MATERIALIZED VIEW by_${column} ENGINE = SummingMergeTree ORDER BY (minute, ${column}) AS
-    SELECT toStartOfMinute(ts) AS minute, ${column}, count() AS hits FROM hits GROUP BY minute, ${column};\n`,
-);
-
-class SevenViews extends Hits {
-  override readonly schema: string = `${new Hits(this.bench).schema}\n${MORE_VIEWS.join('')}`;
-}
-
 /** Each tick writes one batch to every partition. */
 async function produceSteadily(kafka: KafkaClient, topic: string, hits: Hits): Promise<void> {
   const producer = kafka.producer();
@@ -135,7 +126,7 @@ export const parts: Scenario<'an insert a fetch' | 'viewgate'> = {
   description: `seven views under ${ROWS_A_SECOND} rows a second, for five minutes; the other sink for a tenth of that`,
   async measure(bench) {
     const rows = Math.ceil(bench.rows * SHARE_OF_ROWS);
-    const few = new SevenViews(bench, { rows: Math.ceil(rows / 10) });
+    const few = new Hits(bench, { views: 7, rows: Math.ceil(rows / 10) });
     const naive = await withTopic(bench, (kafka, topic) =>
       bench.withTables(few, async (database) => {
         bench.progress('inserting each fetch');
@@ -146,7 +137,7 @@ export const parts: Scenario<'an insert a fetch' | 'viewgate'> = {
         return measurement;
       }),
     );
-    return { 'an insert a fetch': naive, viewgate: await throughViewgate(bench, new SevenViews(bench, { rows })) };
+    return { 'an insert a fetch': naive, viewgate: await throughViewgate(bench, new Hits(bench, { views: 7, rows })) };
   },
   targets({ 'an insert a fetch': naive, viewgate }) {
     const figure = ({ figures }: Measurement, name: string): number => figures?.[name] ?? Number.NaN;

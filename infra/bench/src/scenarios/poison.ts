@@ -1,12 +1,12 @@
 import { check } from '../bench.ts';
+import { kafkaEngine } from '../engine.ts';
 import { Hits } from '../hits.ts';
-import { kafkaEngine } from '../peers.ts';
 import { rateTarget, type Scenario } from '../scenario.ts';
 import { withViewgate } from '../viewgate.ts';
 
 const POISON_EVERY = 10_000;
 
-export const poison: Scenario<'Kafka engine, clean' | 'viewgate, poisoned'> = {
+export const poison: Scenario<'viewgate, poisoned', 'Kafka engine, clean'> = {
   description: 'one row in 10,000 makes a view throw',
   measure: async (bench) => ({
     'Kafka engine, clean': await kafkaEngine(bench),
@@ -22,6 +22,6 @@ export const poison: Scenario<'Kafka engine, clean' | 'viewgate, poisoned'> = {
     ),
   }),
   targets: (measured) => [
-    rateTarget('viewgate / Kafka engine', measured['viewgate, poisoned'], measured['Kafka engine, clean'], 0.5),
+    rateTarget('viewgate / Kafka engine', measured['viewgate, poisoned'], measured['Kafka engine, clean'], 1),
   ],
 };

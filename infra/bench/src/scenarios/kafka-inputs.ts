@@ -1,0 +1,29 @@
+import { kafkaEngine } from '../engine.ts';
+import { INPUTS, type Input, workloadOf } from '../inputs/index.ts';
+import { nativeLimit } from '../native-limit.ts';
+import { memoryTarget, rateTarget, type Scenario } from '../scenario.ts';
+import { withViewgate } from '../viewgate.ts';
+
+function besidePeers(input: Input): Scenario<'viewgate', 'Kafka engine' | 'Native limit'> {
+  return {
+    description: input.description,
+    async measure(bench) {
+      const workload = workloadOf(bench, input);
+      return {
+        'Kafka engine': await kafkaEngine(bench, workload, input.readers),
+        'Native limit': await nativeLimit(bench, workload),
+        viewgate: await withViewgate(bench, workload, (viewgate) => viewgate.ingest()),
+      };
+    },
+    targets({ viewgate, 'Kafka engine': engine, 'Native limit': limit }) {
+      const overEngine = rateTarget('viewgate / Kafka engine', viewgate, engine, 2);
+      // Where ClickHouse is the bottleneck, nothing that feeds it can be twice as fast.
+      const nearLimit = rateTarget('viewgate / Native limit', viewgate, limit, 0.75);
+      return [!overEngine?.met && nearLimit?.met ? nearLimit : overEngine, memoryTarget('viewgate', viewgate)];
+    },
+  };
+}
+
+export const kafkaInputs: Record<string, Scenario> = Object.fromEntries(
+  Object.entries(INPUTS).map(([name, input]) => [name, besidePeers(input)]),
+);
