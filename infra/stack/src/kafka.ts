@@ -13,11 +13,17 @@ export interface KafkaOptions {
   readonly brokers?: number;
   /** Further server properties. Clients use the listener named CLIENT; the others are INTERNAL and CONTROLLER. */
   readonly config?: Properties;
+  /** Further listeners of the first broker, by name, each with its security protocol. */
+  readonly listeners?: Readonly<Record<string, string>>;
+  /** As `kafka-storage format --add-scram` takes them. */
+  readonly scramUsers?: readonly string[];
 }
 
 export interface LocalKafka {
   /** A broker's index here is its node id. */
   readonly brokers: string[];
+  /** The addresses of the further listeners. */
+  readonly listeners: Readonly<Record<string, string>>;
   /** As kill -9. */
   kill(broker?: number): Promise<void>;
   /** On the same port and data; kills the broker first if it is running. Its replicas may not yet be in sync. */
@@ -25,7 +31,8 @@ export interface LocalKafka {
   stop(): Promise<void>;
 }
 
-export async function startKafka({ brokers: count = 1, config = {} }: KafkaOptions = {}): Promise<LocalKafka> {
+export async function startKafka(options: KafkaOptions = {}): Promise<LocalKafka> {
+  const { brokers: count = 1, config = {}, listeners: protocols = {}, scramUsers = [] } = options;
   await Promise.all([requireInstalled('java'), kafkaClassPath()]);
   return Sandbox.open('kafka', async (sandbox) => {
     const controller = await freeAddress();
@@ -33,12 +40,20 @@ export async function startKafka({ brokers: count = 1, config = {} }: KafkaOptio
     const nodes = await Promise.all(
       brokers.map((address) => brokerRole(address, count === 1 ? controller : undefined)),
     );
+    const listeners: Record<string, string> = {};
+    for (const name of Object.keys(protocols)) {
+      listeners[name] = await freeAddress();
+      (nodes[0] as Properties).listeners += `,${name}://${listeners[name]}`;
+    }
     if (count > 1) nodes.push({ 'process.roles': 'controller', listeners: `CONTROLLER://${controller}` });
-    const shared = { ...clusterProperties(count), 'controller.quorum.voters': `${nodes.length - 1}@${controller}` };
+    const shared = {
+      ...clusterProperties(count, protocols),
+      'controller.quorum.voters': `${nodes.length - 1}@${controller}`,
+    };
     // In hex, because Kafka's argument parser takes a leading dash for an option.
     const clusterId = `${randomBytes(11).toString('hex').slice(1)}A`;
     const servers = await Promise.all(
-      nodes.map((node, id) => formatNode(sandbox, clusterId, id, { ...shared, ...node, ...config })),
+      nodes.map((node, id) => formatNode(sandbox, clusterId, id, { ...shared, ...node, ...config }, scramUsers)),
     );
     await Promise.all(servers.map((server) => server.restart()));
     const serverOf = (broker: number): Server => {
@@ -48,6 +63,7 @@ export async function startKafka({ brokers: count = 1, config = {} }: KafkaOptio
     };
     return {
       brokers,
+      listeners,
       kill: (broker = 0) => serverOf(broker).kill(),
       restart: (broker = 0) => serverOf(broker).restart(),
       stop: () => sandbox.close(),
@@ -68,11 +84,14 @@ async function brokerRole(address: string, controller: string | undefined): Prom
   };
 }
 
-function clusterProperties(brokers: number): Properties {
+function clusterProperties(brokers: number, protocols: Readonly<Record<string, string>>): Properties {
+  const all = { CLIENT: 'PLAINTEXT', INTERNAL: 'PLAINTEXT', CONTROLLER: 'PLAINTEXT', ...protocols };
   const replicas = Math.min(brokers, 3);
   return {
     'controller.listener.names': 'CONTROLLER',
-    'listener.security.protocol.map': 'CLIENT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT',
+    'listener.security.protocol.map': Object.entries(all)
+      .map((pair) => pair.join(':'))
+      .join(),
     'default.replication.factor': replicas,
     'offsets.topic.replication.factor': replicas,
     'offsets.topic.num.partitions': replicas,
@@ -89,13 +108,20 @@ function clusterProperties(brokers: number): Properties {
   };
 }
 
-async function formatNode(sandbox: Sandbox, clusterId: string, id: number, properties: Properties): Promise<Server> {
+async function formatNode(
+  sandbox: Sandbox,
+  clusterId: string,
+  id: number,
+  properties: Properties,
+  scramUsers: readonly string[],
+): Promise<Server> {
   const name = `kafka-${id}`;
   const file = join(sandbox.directory, `${name}.properties`);
   const all = { ...properties, 'node.id': id, 'log.dirs': join(sandbox.directory, name) };
   const lines = Object.entries(all).map(([key, value]) => `${key}=${value}\n`);
   await writeFile(file, lines.join(''));
-  await runKafkaTool('kafka.tools.StorageTool', ['format', '--cluster-id', clusterId, '--config', file]);
+  const users = scramUsers.flatMap((user) => ['--add-scram', user]);
+  await runKafkaTool('kafka.tools.StorageTool', ['format', '--cluster-id', clusterId, '--config', file, ...users]);
   const flags = [
     ...JVM_FLAGS,
     '-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info',

@@ -1,6 +1,10 @@
-import { Fault, messageOf } from '@viewgate/core';
+import { Fault, messageOf, tlsTroubleOf } from '@viewgate/core';
 
 const WAIT = 'This clears by itself. If it lasts, check the health of the brokers.';
+const ACLS =
+  "Grant viewgate's principal Read on the groups that start with kafka.group; Read on a stream's topics, " +
+  'and Write for HTTP ingest; and Read, Write and DescribeConfigs on its dead-letter topic. ' +
+  '`prepare` may also need Create and AlterConfigs. See docs/security.md.';
 
 /** Every fault that leaves this package: its kind and its fix. */
 const FAULTS = {
@@ -15,9 +19,18 @@ const FAULTS = {
   'producer-reset': ['passing', WAIT],
   fenced: ['passing', 'The member joins again by itself. If this recurs, raise kafka.session_timeout.'],
   'kafka-address': ['setup', 'Give each of kafka.brokers as host:port.'],
-  'kafka-tls': ['setup', "Check the CA, the client's certificate, and that the broker's listener uses TLS."],
-  'kafka-authentication': ['setup', "Check the SASL mechanism and credentials against the broker's listener."],
-  'kafka-authorization': ['setup', 'Grant this principal the ACLs for the topic or group named.'],
+  'kafka-tls': [
+    'setup',
+    'Set kafka.tls to true, or to a map with the "ca" that signed the certificates of the brokers.',
+  ],
+  'kafka-authentication': ['setup', 'Check kafka.sasl.username and kafka.sasl.password.'],
+  'kafka-mechanism': [
+    'setup',
+    'Set kafka.sasl.mechanism to one that the listener offers, or leave out kafka.sasl if it has none.',
+  ],
+  'token-unavailable': ['passing', 'Bring back the server that kafka.sasl.token_url names.'],
+  'token-refused': ['setup', 'Check kafka.sasl.token_url, client_id, client_secret and scope.'],
+  'kafka-authorization': ['setup', ACLS],
   'kafka-version': ['setup', 'Use Kafka 3.1 or later.'],
   'kafka-refused': ['setup', "See the broker's log for the cause."],
   'kafkajs-changed': ['setup', 'Install kafkajs 2.2.4 exactly, with no override.'],
@@ -53,9 +66,13 @@ const BROKER_ERRORS: readonly (readonly [codes: readonly number[], fault: FaultC
   [[23], 'group-in-use', 'the group has members that are not viewgate'],
   [[24, 69, 81], 'group-invalid', 'the group is full or its name is not accepted'],
   [[26], 'session-timeout', 'the session timeout is outside the range that the broker allows'],
-  [[29, 30, 31, 53], 'kafka-authorization', 'access is denied'],
+  [[29], 'kafka-authorization', 'access is denied, for lack of an ACL on the topic'],
+  [[30], 'kafka-authorization', 'access is denied, for lack of an ACL on the group'],
+  [[31, 53], 'kafka-authorization', 'access is denied, for lack of an ACL to write to any topic'],
   [[32, 87], 'message-refused', 'the broker refuses a message'],
-  [[33, 34, 58], 'kafka-authentication', 'authentication failed'],
+  [[33], 'kafka-mechanism', 'the listener does not offer this SASL mechanism'],
+  [[34], 'kafka-mechanism', 'the listener does not expect SASL'],
+  [[58], 'kafka-authentication', 'authentication failed'],
   [[35, 43, 76], 'kafka-version', 'the broker does not support the request'],
   [[45, 47, 49, 59, 90], 'producer-reset', "the broker has lost track of the producer's sequence"],
   [[82], 'instance-in-use', 'another member has taken this instance id'],
@@ -64,6 +81,11 @@ const BROKER_ERRORS: readonly (readonly [codes: readonly number[], fault: FaultC
 export function kafkaFault(code: FaultCode, message: string, cause?: unknown): Fault {
   const [kind, fix] = FAULTS[code];
   return new Fault(kind, code, message, fix, cause === undefined ? undefined : { cause });
+}
+
+/** For a cause that has a more exact fix than its code. */
+export function faultWithFix(code: FaultCode, message: string, fix: string): Fault {
+  return new Fault(FAULTS[code][0], code, message, fix);
 }
 
 export function hasCode(error: unknown, ...codes: FaultCode[]): error is Fault {
@@ -82,8 +104,6 @@ interface KafkajsError {
   readonly code?: number | string;
 }
 
-const TLS_ERROR = /CERT|^ERR_(SSL|TLS|OSSL)_|^UNABLE_TO_|^EPROTO$/;
-
 /** The broker's error code, if that is what kafkajs threw. */
 export function errorCodeOf(error: unknown): number | undefined {
   const { code } = (error ?? {}) as KafkajsError;
@@ -96,7 +116,7 @@ export function toFault(error: unknown, subject: string, address: string): Fault
   if (error instanceof Fault) return error;
   const errorCode = errorCodeOf(error);
   if (errorCode !== undefined) return brokerFault(errorCode, subject);
-  const { name, code } = (error ?? {}) as KafkajsError;
+  const { name } = (error ?? {}) as KafkajsError;
   const message = `Kafka broker ${address}: ${messageOf(error)}`;
   if (name === 'KafkaJSSASLAuthenticationError') {
     // kafkajs also wraps a connection that broke during the exchange.
@@ -104,7 +124,9 @@ export function toFault(error: unknown, subject: string, address: string): Fault
     return kafkaFault(broke ? 'kafka-unreachable' : 'kafka-authentication', message);
   }
   if (name === 'KafkaJSServerDoesNotSupportApiKey') return kafkaFault('kafka-version', message);
-  return kafkaFault(TLS_ERROR.test(String(code)) ? 'kafka-tls' : 'kafka-unreachable', message);
+  const trouble = tlsTroubleOf(error, 'kafka.tls');
+  if (trouble) return faultWithFix('kafka-tls', `Kafka broker ${address}: ${trouble.cause}`, trouble.fix);
+  return kafkaFault('kafka-unreachable', message);
 }
 
 /** A topic that was just made is missing for a moment on the brokers that have not heard of it. */

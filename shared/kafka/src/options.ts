@@ -1,12 +1,11 @@
-import type { Logger } from '@viewgate/core';
-import type { KafkaConfig } from 'kafkajs';
+import type { Logger, SaslConfig, TlsOptions } from '@viewgate/core';
 
 export interface KafkaOptions {
   /** `host:port`, with an IPv6 address in brackets. */
   readonly brokers: readonly string[];
   readonly clientId?: string;
-  readonly ssl?: KafkaConfig['ssl'];
-  readonly sasl?: KafkaConfig['sasl'];
+  readonly tls?: TlsOptions;
+  readonly sasl?: SaslConfig;
   readonly log?: Logger;
   /** How long a broker may take to answer, beyond any wait that the request asks for. */
   readonly requestTimeoutMs?: number;

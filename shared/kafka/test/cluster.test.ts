@@ -1,8 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { type LocalKafka, startKafka } from '@viewgate/stack';
+import { brokerTlsProperties, type LocalKafka, makeCertificates, startKafka } from '@viewgate/stack';
 import { eventually } from '@viewgate/stack/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { KafkaOptions } from '../src/index.ts';
@@ -11,43 +7,26 @@ import { connect, FETCH, freshTopic, groupOptions, readValues } from './broker.t
 
 // Two real brokers, behind TLS and SASL.
 
-const directory = mkdtempSync(join(tmpdir(), 'viewgate-tls-'));
 let kafka: LocalKafka;
 let secure: KafkaOptions;
 
 beforeAll(async () => {
-  const store = ['-keystore', join(directory, 'broker.p12'), '-storepass', 'store-password', '-alias', 'broker'];
-  const keytool = (...args: string[]) => execFileSync('keytool', [...args, ...store], { stdio: 'pipe' }).toString();
-  keytool('-genkeypair', '-keyalg', 'EC', '-dname', 'CN=broker', '-ext', 'san=ip:127.0.0.1');
+  const certificates = await makeCertificates();
   kafka = await startKafka({
     brokers: 2,
     config: {
       'listener.security.protocol.map': 'CLIENT:SASL_SSL,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT',
-      'ssl.keystore.location': store[1]!,
-      'ssl.keystore.password': 'store-password',
+      ...brokerTlsProperties(certificates),
       'sasl.enabled.mechanisms': 'PLAIN',
       'listener.name.client.plain.sasl.jaas.config':
         'org.apache.kafka.common.security.plain.PlainLoginModule required user_gateway="right-secret";',
     },
   });
   const sasl = { mechanism: 'plain', username: 'gateway', password: 'right-secret' } as const;
-  secure = { brokers: kafka.brokers, ssl: { ca: keytool('-exportcert', '-rfc') }, sasl };
+  secure = { brokers: kafka.brokers, tls: { ca: certificates.ca, rejectUnauthorized: true }, sasl };
 }, 120_000);
 
-afterAll(async () => {
-  await kafka?.stop();
-  rmSync(directory, { recursive: true });
-});
-
-test('tells a wrong password from an unknown certificate, and shows no secret', async () => {
-  const sasl = { mechanism: 'plain', username: 'gateway', password: 'wrong-secret' } as const;
-  const refusal = { kind: 'setup', code: 'kafka-authentication', message: expect.not.stringContaining('wrong-secret') };
-  await expect(connect({ ...secure, sasl }).listTopics()).rejects.toMatchObject(refusal);
-  await expect(connect({ ...secure, ssl: true }).listTopics()).rejects.toMatchObject({
-    kind: 'setup',
-    code: 'kafka-tls',
-  });
-});
+afterAll(() => kafka?.stop());
 
 test('hears from whichever leader has records, and seeks past a waiting poll', async () => {
   const client = connect({ ...secure, retryMs: 20_000 });

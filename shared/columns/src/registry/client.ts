@@ -1,8 +1,17 @@
 import { unescape as percentDecode } from 'node:querystring';
-import { Fault, messageOf, type SchemaRegistryConfig } from '@viewgate/core';
+import {
+  basicAuthorization,
+  Fault,
+  messageOf,
+  requestJson,
+  type SchemaRegistryConfig,
+  type TlsOptions,
+  tlsTroubleOf,
+} from '@viewgate/core';
 import { z } from 'zod';
 
 const TIMEOUT_MS = 10_000;
+const HUNG_UP = ' If it is up, it may want https:// in schema_registry.url, or another schema_registry.tls.cert.';
 /** The registry's own codes for a subject, a version and a schema that it lacks. Any other 404 is not its answer. */
 const NOT_FOUND = z.object({ error_code: z.literal([40401, 40402, 40403]) });
 
@@ -32,7 +41,8 @@ export interface Registry {
 export class RegistryClient implements Registry {
   /** With no credentials, so that it may be shown. */
   private readonly base: string;
-  private readonly headers: Headers = new Headers({ accept: 'application/json' });
+  private readonly headers: Record<string, string> = {};
+  private readonly tls: TlsOptions | undefined;
 
   constructor(
     config: SchemaRegistryConfig,
@@ -40,8 +50,11 @@ export class RegistryClient implements Registry {
   ) {
     const url = new URL(config.url);
     this.base = url.origin + url.pathname.replace(/\/+$/, '');
-    const login = `${config.username ?? percentDecode(url.username)}:${config.password ?? percentDecode(url.password)}`;
-    if (login !== ':') this.headers.set('authorization', `Basic ${Buffer.from(login).toString('base64')}`);
+    this.tls = config.tls;
+    const username = config.username ?? percentDecode(url.username);
+    const password = config.password ?? percentDecode(url.password);
+    if (config.token) this.headers.authorization = `Bearer ${config.token}`;
+    else if (username || password) this.headers.authorization = basicAuthorization(username, password);
   }
 
   async lookUp(id: number): Promise<SchemaLookup> {
@@ -76,7 +89,12 @@ export class RegistryClient implements Registry {
     if (status >= 500 || status === 408 || status === 429) throw this.unavailable(`it answered ${status}`);
     if (status === 401 || status === 403) {
       const message = `The schema registry at ${this.base} refused access with status ${status}.`;
-      throw new Fault('setup', 'registry-denied', message, 'Check schema_registry.username and its password.');
+      throw new Fault(
+        'setup',
+        'registry-denied',
+        message,
+        'Check schema_registry.username and password, or its token.',
+      );
     }
     const message = `${this.base}${path} answered ${status}, but not as a schema registry does.`;
     throw new Fault('setup', 'registry-url', message, 'Set schema_registry.url to the base of the Confluent API.');
@@ -84,25 +102,25 @@ export class RegistryClient implements Registry {
 
   private async request(path: string): Promise<{ status: number; body: unknown }> {
     try {
-      const signal = AbortSignal.timeout(this.timeoutMs);
-      const response = await fetch(this.base + path, { headers: this.headers, signal });
-      return { status: response.status, body: parseJson(await response.text()) };
+      return await requestJson(this.base + path, { headers: this.headers, tls: this.tls, timeoutMs: this.timeoutMs });
     } catch (error) {
-      // `fetch` says only that it failed, and keeps the reason in the cause.
-      throw this.unavailable(messageOf((error as Error).cause ?? error) || messageOf(error));
+      const trouble = tlsTroubleOf(error, 'schema_registry.tls');
+      if (trouble)
+        throw new Fault('setup', 'registry-tls', `The schema registry at ${this.base}: ${trouble.cause}.`, trouble.fix);
+      const { code } = error as NodeJS.ErrnoException;
+      // Many servers end a connection that lacks TLS or a client certificate without a word.
+      const hint = /SOCKET|RESET|EPIPE/.test(String(code)) ? HUNG_UP : '';
+      throw this.unavailable(messageOf(error) || String(code), hint);
     }
   }
 
-  private unavailable(reason: string): Fault {
+  private unavailable(reason: string, hint = ''): Fault {
     const message = `The schema registry at ${this.base} is unavailable: ${reason}.`;
-    return new Fault('passing', 'registry-unavailable', message, 'Bring the registry back; the stream then resumes.');
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
+    return new Fault(
+      'passing',
+      'registry-unavailable',
+      message,
+      `Bring the registry back; the stream then resumes.${hint}`,
+    );
   }
 }

@@ -3,6 +3,7 @@ import kafkajs, { type LogEntry, type PartitionAssigner } from 'kafkajs';
 import { kafkaFault } from '../faults.ts';
 import type { Settings } from '../options.ts';
 import type { Broker } from './broker.ts';
+import { kafkajsSasl } from './sasl.ts';
 
 // With broker.ts, this file names all the internals of kafkajs 2.2.4 that we lean on.
 
@@ -13,6 +14,11 @@ export interface Address {
 
 export interface Connection {
   readonly socket?: Socket;
+  readonly ssl: unknown;
+  readonly sasl: unknown;
+  /** In milliseconds from signing in; 0 for no limit. */
+  readonly sessionLifetime: { toNumber(): number };
+  reauthenticationThreshold: number;
   readonly versions: Record<number, { minVersion: number; maxVersion: number } | undefined>;
   readonly requestQueue: { pending: unknown[]; scheduleCheckPendingRequests(): void; destroy(): void };
   connect(): Promise<unknown>;
@@ -48,6 +54,9 @@ export function createDial(settings: Settings): Dial {
     const connection = connectionPool.pool?.[0] as Connection;
     requireFunctions(connection?.send, connection?.requestQueue?.scheduleCheckPendingRequests);
     stopIdleTimer(connection.requestQueue);
+    // A link is replaced before its session ends. kafkajs would sign in again in place: before every request if
+    // sessions are short, which brokers refuse, and in vain if the new credentials name another principal.
+    connection.reauthenticationThreshold = Number.MIN_SAFE_INTEGER;
     // kafkajs would reconnect with half of an old response still in its buffers.
     connectionPool.getConnection = async () => connection;
     // Else Broker.connect takes an open socket for a finished handshake.
@@ -59,13 +68,12 @@ export function createDial(settings: Settings): Dial {
 }
 
 /** kafkajs shows its cluster only to an assigner's factory. The consumer is never run. */
-function captureCluster({ brokers, clientId = 'viewgate', ssl, sasl, log }: Settings): Cluster | undefined {
+function captureCluster({ brokers, clientId = 'viewgate', tls, sasl, log }: Settings): Cluster | undefined {
   const kafka = new kafkajs.Kafka({
     brokers: [...brokers],
     clientId,
-    ssl,
-    // kafkajs writes to this object.
-    sasl: sasl && { ...sasl },
+    ssl: tls,
+    sasl: sasl && kafkajsSasl(sasl, log),
     connectionTimeout: CONNECT_TIMEOUT_MS,
     // Its own check wakes ten times a second for each connection, and leaves the socket open.
     enforceRequestTimeout: false,

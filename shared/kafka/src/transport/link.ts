@@ -2,10 +2,14 @@ import type { Fault } from '@viewgate/core';
 import { errorCodeOf, kafkaFault, toFault } from '../faults.ts';
 import { Reader, type Request } from '../protocol/wire.ts';
 import type { Broker } from './broker.ts';
+import { hangUpFault, type Stage } from './hang-up.ts';
 import { type Address, CONNECT_TIMEOUT_MS, type Connection, type Dial } from './kafkajs.ts';
 
 /** Node fires a longer one at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Of a SASL session. The rest is for the requests in flight. */
+const USABLE_SHARE = 0.75;
+const TLS_ALERT = 0x15;
 
 export function formatAddress({ host, port }: Address): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
@@ -21,6 +25,9 @@ export class Link {
   readonly #waiting = new Set<(fault: Fault) => void>();
   #connection: Connection | undefined;
   #established = false;
+  #stage: Stage = 'connecting';
+  #usableUntil = Number.POSITIVE_INFINITY;
+  #isRetired = false;
   #ended: Fault | undefined;
 
   constructor(
@@ -34,14 +41,25 @@ export class Link {
       if (this.#ended) throw this.#ended;
       this.#connection = connection;
       await connection.connect();
+      connection.socket?.prependOnceListener('data', (first: Buffer) => {
+        if (first[0] === TLS_ALERT) this.#stage = 'alerted';
+      });
+      this.#stage = 'greeting';
+      const began = performance.now();
       await broker.connect();
+      this.#usableUntil = began + (connection.sessionLifetime.toNumber() || Number.POSITIVE_INFINITY) * USABLE_SHARE;
       this.#established = true;
+      this.#stage = 'first-request';
+      connection.socket?.once('data', () => {
+        this.#stage = 'working';
+      });
       return { broker, connection };
     });
     this.#ready.catch((fault: Fault) => this.close(fault));
   }
 
   get usable(): boolean {
+    if (performance.now() >= this.#usableUntil) return false;
     return !this.#ended && (!this.#established || this.#connection?.isConnected() === true);
   }
 
@@ -63,6 +81,16 @@ export class Link {
         response: { decode: (payload) => ({ payload }), parse: ({ payload }) => decode(new Reader(payload)) },
       });
     });
+  }
+
+  get ended(): boolean {
+    return this.#ended !== undefined;
+  }
+
+  /** Ends the link once what is in flight has been answered. */
+  retire(): void {
+    this.#isRetired = true;
+    if (this.#waiting.size === 0 || !this.#connection?.isConnected()) this.close();
   }
 
   /** Whatever is in flight fails with `reason` at once. */
@@ -93,12 +121,14 @@ export class Link {
         work().then(resolve, reject);
       });
     } catch (error) {
-      const fault = toFault(error, subject, this.#name);
+      const fault =
+        hangUpFault(error, this.#stage, this.#connection, this.#name) ?? toFault(error, subject, this.#name);
       if (errorCodeOf(error) === undefined) this.close(fault);
       throw fault;
     } finally {
       clearTimeout(timer);
       this.#waiting.delete(interrupt);
+      if (this.#isRetired) this.retire();
     }
   }
 }

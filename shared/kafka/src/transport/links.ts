@@ -5,9 +5,11 @@ import type { Settings } from '../options.ts';
 import type { Address, Dial } from './kafkajs.ts';
 import { formatAddress, Link } from './link.ts';
 
-/** The connections of one owner, at most one to a broker, and the waits that end when the owner closes. */
+/** The connections of one owner, one in use to a broker, and the waits that end when the owner closes. */
 export class Links {
   readonly #links = new Map<string, Link>();
+  /** Replaced, but perhaps still waiting for answers. */
+  #retired: Link[] = [];
   readonly #closing = new AbortController();
 
   constructor(
@@ -27,7 +29,8 @@ export class Links {
     const name = formatAddress(address);
     let link = this.#links.get(name);
     if (!link?.usable) {
-      link?.close();
+      link?.retire();
+      if (link) this.#retired = [...this.#retired, link].filter(({ ended }) => !ended);
       link = new Link(this.dial, address, this.settings.requestTimeoutMs);
       this.#links.set(name, link);
     }
@@ -60,7 +63,7 @@ export class Links {
 
   /** Ends the connections; later requests make new ones. */
   drop(): void {
-    for (const link of this.#links.values()) link.close(this.closed.reason);
+    for (const link of [...this.#links.values(), ...this.#retired.splice(0)]) link.close(this.closed.reason);
     this.#links.clear();
   }
 
