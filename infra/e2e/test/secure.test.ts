@@ -34,13 +34,13 @@ const message = (value: string) => ({ key: null, value: Buffer.from(value), head
 
 /** From the `kafka` section as a user writes it. The test fails if the client's debug log shows a secret. */
 function connect(section: object, options: Partial<KafkaOptions> = {}): KafkaClient {
-  let logged = '';
-  const log = pino({ level: 'debug' }, { write: (line) => void (logged += line) });
+  const logged: string[] = [];
+  const log = pino({ level: 'debug' }, { write: (line) => logged.push(line) });
   const client = createKafkaClient({ ...kafkaSchema.parse(section), log, retryMs: 0, ...options });
   onTestFinished(async () => {
     await client.close();
-    expect(logged).toContain('Connecting');
-    expect(logged).not.toMatch(SECRET);
+    expect(logged.join()).toContain('Connecting');
+    expect(logged.join()).not.toMatch(SECRET);
   });
   return client;
 }

@@ -1,6 +1,9 @@
 import { createPrivateKey } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { makeCertificates } from '@viewgate/stack';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { parseConfig } from '../src/index.ts';
 
@@ -35,6 +38,20 @@ test('takes PEM on one line, an encrypted key, and the region from the name of a
   expect(kafka({ tls }).tls).toMatchObject({ ca, passphrase: 'hunter2' });
   const brokers = 'b-1.main.abc.c2.kafka.eu-west-1.amazonaws.com:9098';
   expect(kafka({ brokers, sasl: { mechanism: 'AWS_MSK_IAM' } }).sasl).toMatchObject({ region: 'eu-west-1' });
+});
+
+test('finds files beside the config', () => {
+  const directory = mkdtempSync(join(tmpdir(), 'viewgate-'));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  writeFileSync(join(directory, 'ca.pem'), ca);
+  const source = stringify({
+    kafka: { brokers: 'k:1', tls: { ca: 'ca.pem' }, sasl: { mechanism: 'oauthbearer', token_file: 'token' } },
+    schema_registry: { url: 'https://r', tls: { ca: './ca.pem' } },
+  });
+  expect(parse(source, join(directory, 'v.yaml'))).toMatchObject({
+    kafka: { tls: { ca }, sasl: { token_file: join(directory, 'token') } },
+    schema_registry: { tls: { ca } },
+  });
 });
 
 test.each<[object, RegExp]>([

@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../fault.ts';
+import { anchorFiles } from './anchor.ts';
 import { type ConfigPath, type ConfigProblem, problemsOf, UsageError, wordIssue } from './problems.ts';
 import { conflictsOf, resolveConfig } from './resolve.ts';
 import { type Config, configSchema } from './schema.ts';
@@ -47,7 +48,9 @@ export function parseConfig(source: string, file: string, environment: Environme
     );
     throw new UsageError(lines.join('\n'));
   };
-  const parsed = configSchema.safeParse(plainValue(document, file) ?? {}, { error: wordIssue });
+  const parsed = configSchema.safeParse(anchorFiles(plainValue(document, file) ?? {}, dirname(file)), {
+    error: wordIssue,
+  });
   if (!parsed.success) return refuse(problemsOf(parsed.error));
   const config = resolveConfig(parsed.data, dirname(file));
   const conflicts = conflictsOf(config);
