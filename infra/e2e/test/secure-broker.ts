@@ -13,7 +13,7 @@ export const SESSION_MS = 2_000;
 export function startSecureBroker(certificates: Certificates) {
   const module = (name: string, options = '') => `org.apache.kafka.common.security.${name} required ${options};`;
   const password = PASSWORD.replace('ü', '\\u00fc');
-  const plain = module('plain.PlainLoginModule', `user_admin="${password}" user_limited="${password}"`);
+  const plain = module('plain.PlainLoginModule', `user_admin="${password}"`);
   return startKafka({
     listeners: { TLS: 'SSL', MTLS: 'SSL', SASL: 'SASL_SSL', CLEAR: 'SASL_PLAINTEXT' },
     scramUsers: ['256', '512'].map((bits) => `SCRAM-SHA-${bits}=[name=admin,password=hunter2-scram]`),
@@ -39,10 +39,10 @@ export function startSecureBroker(certificates: Certificates) {
 }
 
 /** Unsigned, as the broker's built-in validator takes them. */
-export function tokenFor(lifeMs: number): string {
+export function tokenFor(lifeMs: number, sub = 'admin'): string {
   const part = (json: object) => Buffer.from(JSON.stringify(json)).toString('base64url');
   const now = Date.now();
-  return `${part({ alg: 'none' })}.${part({ sub: 'admin', iat: now / 1000 - 60, exp: (now + lifeMs) / 1000 })}.`;
+  return `${part({ alg: 'none' })}.${part({ sub, iat: now / 1000 - 60, exp: (now + lifeMs) / 1000 })}.`;
 }
 
 export async function serveTls(options: ServerOptions, listener: RequestListener): Promise<string> {

@@ -60,7 +60,7 @@ async function faultOf(section: object): Promise<string> {
   return told;
 }
 
-async function tokenEndpoint(lifeMs: number) {
+async function tokenEndpoint(lifeMs: number, user = 'admin') {
   const endpoint = { status: 200, forms: [] as string[], sasl: {} };
   const url = await serveTls(ours.server, async (request, response) => {
     endpoint.forms.push(await text(request));
@@ -68,7 +68,7 @@ async function tokenEndpoint(lifeMs: number) {
     const refusal = { error: 'invalid_client', error_description: `${login} is unknown` };
     if (login !== 'gate:hunter2%2B') response.writeHead(401).end(JSON.stringify(refusal));
     else if (endpoint.status !== 200) response.writeHead(endpoint.status).end();
-    else response.end(JSON.stringify({ access_token: tokenFor(lifeMs), expires_in: lifeMs / 1000 }));
+    else response.end(JSON.stringify({ access_token: tokenFor(lifeMs, user), expires_in: lifeMs / 1000 }));
   });
   const client = { client_id: 'gate', client_secret: 'hunter2+', scope: ['read', 'write'] };
   endpoint.sasl = { mechanism: 'OAUTHBEARER', token_url: `${url}/token`, tls: { ca: ours.ca }, ...client };
@@ -170,7 +170,7 @@ describe('a token', () => {
     await expect(send()).rejects.toMatchObject({ code: 'token-unavailable' });
   });
 
-  test('for MSK is signed by the AWS credentials, and reaches the broker', async () => {
+  test('for MSK is signed by the AWS credentials, and reaches the broker', async (context) => {
     const environment = { ACCESS_KEY_ID: 'AKIDEXAMPLE', SECRET_ACCESS_KEY: 'hunter2', EC2_METADATA_DISABLED: 'true' };
     for (const name of Object.keys(process.env).filter((name) => name.startsWith('AWS_'))) vi.stubEnv(name, undefined);
     for (const [name, value] of Object.entries(environment)) vi.stubEnv(`AWS_${name}`, value);
@@ -179,8 +179,9 @@ describe('a token', () => {
     expect(Buffer.from(await tokenSource(sasl)(), 'base64url').toString()).toMatch(
       /^https:..kafka.eu-west-1.amazonaws.com.\?Action=kafka-cluster%3AConnect.*Credential=AKIDEXAMPLE.*Signature=/,
     );
-    // Only MSK can check such a token.
-    expect(await faultOf(on('SASL', { sasl }))).toMatch(/kafka-authentication.*refused the token.*kafka.sasl.region/);
+    // Only MSK can check such a token. The built command runs here, since it loads the signer in its own way.
+    const s = await Scenario.create(context, { config: { kafka: on('SASL', { sasl }) }, isPrepared: false });
+    expect((await s.cli('prepare')).stderr).toMatch(/refused the token.*kafka.sasl.region/s);
   });
 });
 
@@ -221,7 +222,8 @@ test('the documented ACLs are enough, a missing one is named, and no secret show
     stream: { ingest: true },
     isPrepared: false,
   });
-  const section = on('SASL', { group: s.topic, session_timeout: '6s', sasl: { ...plain, username: 'limited' } });
+  const { sasl } = await tokenEndpoint(60_000, 'limited');
+  const section = on('SASL', { group: s.topic, session_timeout: '6s', sasl });
   await s.configure({}, { kafka: section, log_level: 'debug' });
   await expect(s.prepare()).rejects.toMatchObject({
     code: 'kafka-authorization',

@@ -13,8 +13,8 @@ export async function requestJson(
   url: string,
   { headers, form, tls, timeoutMs }: JsonRequest,
 ): Promise<{ status: number; body: unknown }> {
-  // Node's own `fetch` takes no TLS options.
-  const { Agent, fetch } = await import('undici');
+  // Node's own `fetch` takes no TLS options. Bundled, a CommonJS package has only its default export.
+  const { Agent, fetch } = (await import('undici')).default;
   const dispatcher = new Agent({ connect: { ...tls } });
   try {
     const response = await fetch(url, {

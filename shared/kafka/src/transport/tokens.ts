@@ -105,7 +105,8 @@ async function requestToken({
 }
 
 async function signForMsk(region: string): Promise<Token> {
-  const { generateAuthToken } = await import('aws-msk-iam-sasl-signer-js');
+  // Bundled, a CommonJS package has only its default export.
+  const { generateAuthToken } = (await import('aws-msk-iam-sasl-signer-js')).default;
   const { token, expiryTime } = await generateAuthToken({ region }).catch((error: unknown) => {
     const fix = 'Give this process AWS credentials: by its role, AWS_PROFILE, or AWS_ACCESS_KEY_ID and its secret.';
     throw faultWithFix('token-refused', `Cannot sign in to MSK: ${messageOf(error)}`, fix);
