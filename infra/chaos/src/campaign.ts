@@ -6,7 +6,7 @@ import { Dice } from './dice.ts';
 import { gatherEvidence } from './evidence.ts';
 import { FAULTS, type FaultKind, GATEWAYS } from './faults.ts';
 import { Operator } from './operator.ts';
-import { mendOf, VIEWS } from './pipeline.ts';
+import { DROPPED, mendOf, VIEWS } from './pipeline.ts';
 import type { Rig } from './rig.ts';
 import { Traffic } from './traffic.ts';
 import { insist, PATIENCE_MS, rest } from './waiting.ts';
@@ -21,6 +21,16 @@ export interface Verdict {
   readonly problems: readonly string[];
 }
 
+/** The storm ends at the first of these that is reached. */
+export interface Length {
+  readonly ms?: number;
+  readonly faults?: number;
+}
+
+export const sum = (numbers: readonly number[]): number => numbers.reduce((total, each) => total + each, 0);
+
+/** A storm that is this slow has met a hang. */
+const MOST_MS_A_FAULT = 5_000;
 const DECK = FAULTS.flatMap((kind) => Array<FaultKind>(kind.weight).fill(kind));
 
 /** A storm of faults under load, a calm in which viewgate must recover by itself, and two counts. */
@@ -28,17 +38,19 @@ export class Campaign {
   /** What the tables and letters should hold now. */
   private expectation: Expectation = { records: [], version: 0, isMended: false };
   private readonly faults: Record<string, number> = {};
+  private readonly calm = new AbortController();
   private during: Verdict['during'] = {};
 
   constructor(private readonly rig: Rig) {}
 
-  async run(seed: number, stormMs: number): Promise<Verdict> {
+  async run(seed: number, length: Length): Promise<Verdict> {
+    const stormMs = length.ms ?? (length.faults ?? 0) * MOST_MS_A_FAULT;
     const overdue = new AbortController();
     const hang = rest(stormMs + 3 * PATIENCE_MS, overdue.signal).then(() => [
       `It hangs, with these still running: ${[...this.rig.processes.commands].map(({ name }) => name)}`,
     ]);
     const found = await Promise.race([
-      this.play(new Dice(String(seed)), stormMs).catch((error) => [String(error)]),
+      this.play(new Dice(String(seed)), length).catch((error) => [String(error)]),
       hang,
     ]);
     overdue.abort();
@@ -61,17 +73,18 @@ export class Campaign {
     return problems;
   }
 
-  private async play(dice: Dice, stormMs: number): Promise<string[]> {
+  private async play(dice: Dice, { ms, faults }: Length): Promise<string[]> {
     const { processes, kafka, db, note } = this.rig;
     for (let count = 0; count < GATEWAYS; count++) processes.addGateway();
     await insist(() => this.requireReady());
-    const traffic = new Traffic(kafka.brokers, dice.fork());
+    const traffic = new Traffic(kafka.brokers, db.name, dice.fork());
     const operator = new Operator(processes, () => traffic.level);
-    const calm = AbortSignal.timeout(stormMs);
+    const calm = this.calm.signal;
+    if (ms) void rest(ms, calm).then(() => this.calm.abort());
     setMaxListeners(0, calm);
     note('the storm begins');
     const operating = operator.work(calm);
-    await this.storm(dice, traffic, operator, calm).finally(async () => {
+    await this.storm(dice, traffic, operator, faults).finally(async () => {
       this.expectation = { ...this.expectation, records: await traffic.stop() };
     });
 
@@ -82,9 +95,17 @@ export class Campaign {
     note('caught up');
     // An interrupted replay has rows both in a table and in a letter, until the next one finishes it.
     await insist(() => operator.replay());
-    this.expectation = { ...this.expectation, version: operator.swaps };
+    const gapIn = this.faults['drop-view'] || this.faults['drop-target'] ? DROPPED.target : undefined;
+    this.expectation = { ...this.expectation, version: operator.swaps, gapIn };
     const problems = await this.check();
     if (problems.length > 0) return problems;
+
+    if (gapIn && (await db.count(gapIn)) < (await db.count(DROPPED.source))) {
+      note('counted; filling the gap');
+      if (!(await insist(() => operator.findsGap(DROPPED)))) return [`${gapIn}: audit does not name its gap`];
+      await insist(() => operator.backfill(DROPPED));
+      this.during = { ...this.during, 'gaps filled': 1 };
+    }
 
     note('counted; mending every view');
     for (const view of VIEWS.filter(({ poison }) => poison)) await db.sql(mendOf(view, traffic.level, operator.swaps));
@@ -93,11 +114,17 @@ export class Campaign {
     for (const gateway of processes.workingGateways) gateway.signal('SIGTERM');
     await Promise.all([...processes.gateways].map(({ exit }) => exit));
     note('the gateways have stopped');
-    this.expectation = { ...this.expectation, isMended: true };
+    this.expectation = { ...this.expectation, isMended: true, gapIn: undefined };
     return this.check();
   }
 
-  private async storm(dice: Dice, traffic: Traffic, operator: Operator, calm: AbortSignal): Promise<void> {
+  private async storm(
+    dice: Dice,
+    traffic: Traffic,
+    operator: Operator,
+    enough = Number.POSITIVE_INFINITY,
+  ): Promise<void> {
+    const calm = this.calm.signal;
     const { rig, faults } = this;
     const active = new Map<string, Promise<void>>();
     while (!calm.aborted) {
@@ -121,7 +148,8 @@ export class Campaign {
         lock,
         healed.then(() => void active.delete(lock)),
       );
-      await rest(dice.between(200, 1_600), calm);
+      await rest(dice.between(200, 1_300), calm);
+      if (sum(Object.values(faults)) >= enough) this.calm.abort();
     }
     const logged = (event: string): number => rig.processes.events.get(event) ?? 0;
     const { replays, swaps } = operator;

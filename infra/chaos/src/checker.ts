@@ -8,6 +8,8 @@ export interface Expectation {
   readonly version: number;
   /** Every view was mended and its letters replayed. */
   readonly isMended: boolean;
+  /** A target that may lack rows, since it or its view was dropped and has not been backfilled. */
+  readonly gapIn?: string;
 }
 
 type Counts = Map<number, number>;
@@ -20,7 +22,7 @@ const IDS_SHOWN = 8;
 export function account(expectation: Expectation, evidence: Evidence): string[] {
   const complaints = new Map<string, (number | string)[]>();
   const complain: Complain = (what, id) => void (complaints.get(what)?.push(id) ?? complaints.set(what, [id]));
-  const { records, version, isMended } = expectation;
+  const { records, version, isMended, gapIn } = expectation;
   const letters = lettersByPlace(records, evidence.openLetters, complain);
   const lettersAt = (place: string): number[] => letters.get(place) ?? [];
   const rowsOf = (table: string): readonly number[] => evidence.ids.get(table) ?? [];
@@ -60,6 +62,7 @@ export function account(expectation: Expectation, evidence: Evidence): string[] 
         complain,
       );
   }
+  complaints.delete(`${gapIn}: lost`);
   for (const found of evidence.versions) if (found !== version) complain(`a version other than ${version}`, found);
 
   return Array.from(complaints, ([what, ids]) => {

@@ -1,5 +1,5 @@
 import { runPython } from '@viewgate/stack';
-import { SOURCES, SWAPPED, TOPICS, VIEWS } from './pipeline.ts';
+import { inKafka, SOURCES, SWAPPED, TOPICS, VIEWS } from './pipeline.ts';
 import type { Rig } from './rig.ts';
 import { PEER } from './traffic.ts';
 
@@ -42,8 +42,11 @@ export async function gatherEvidence({ db, kafka }: Rig): Promise<Evidence> {
     else ids.set(target, await column(`SELECT id FROM ${target}`));
   }
   const versions = await column(`SELECT DISTINCT version FROM ${SWAPPED.target}`);
-  const letters = await Promise.all(TOPICS.map((topic) => readOpenLetters(kafka.brokers, `${topic}.dlq`)));
-  return { ids, sums, versions, openLetters: letters.flat() };
+  const letters = await Promise.all(
+    TOPICS.map((topic) => readOpenLetters(kafka.brokers, `${inKafka(db.name, topic)}.dlq`)),
+  );
+  const openLetters = letters.flat().map((letter) => ({ ...letter, topic: letter.topic.replace(`${db.name}.`, '') }));
+  return { ids, sums, versions, openLetters };
 }
 
 /** A letter is open if its key's last value is no tombstone, and there is no state for it. */

@@ -1,6 +1,20 @@
 import { once } from 'node:events';
 import type { Dice } from './dice.ts';
-import { JOINED, mendOf, SESSION_MS, SOURCES, SWAPPED, TOPICS, VIEWS, type View } from './pipeline.ts';
+import {
+  creationOf,
+  DROPPED,
+  inKafka,
+  JOINED,
+  mendOf,
+  SESSION_MS,
+  SOURCES,
+  SWAPPED,
+  TOPICS,
+  type Topic,
+  topicsOf,
+  VIEWS,
+  type View,
+} from './pipeline.ts';
 import type { Viewgate } from './processes.ts';
 import type { Wire } from './proxy.ts';
 import type { Rig } from './rig.ts';
@@ -111,6 +125,12 @@ function takeAway(occasion: Occasion, table: string): Promise<void> {
   return forAWhile(occasion, table, rename(table, `${table}_away`), rename(`${table}_away`, table));
 }
 
+function dropAndMake(name: string, table: string): FaultKind {
+  const inject = (occasion: Occasion): Promise<void> =>
+    forAWhile(occasion, table, `DROP TABLE IF EXISTS ${table}`, creationOf(DROPPED));
+  return { name, weight: 2, lock: 'tables', inject };
+}
+
 export const FAULTS: readonly FaultKind[] = [
   {
     name: 'kill-gateway',
@@ -168,7 +188,7 @@ export const FAULTS: readonly FaultKind[] = [
     weight: 1,
     lock: 'kafka',
     async inject(occasion) {
-      const group = `viewgate.${occasion.dice.pick(TOPICS)}`;
+      const group = inKafka(occasion.db.name, occasion.dice.pick(TOPICS) as Topic);
       await killBroker(occasion, await insist(() => occasion.steering.coordinatorOf(group)));
     },
   },
@@ -176,9 +196,8 @@ export const FAULTS: readonly FaultKind[] = [
     name: 'move-leader',
     weight: 4,
     lock: 'kafka',
-    async inject({ steering, dice, calm, strike }) {
-      const topics = TOPICS.flatMap((topic) => [topic, `${topic}.dlq`]);
-      const putBack = await insist(() => steering.moveLeader(topics, dice));
+    async inject({ steering, db, dice, calm, strike }) {
+      const putBack = await insist(() => steering.moveLeader(topicsOf(db.name), dice));
       strike();
       await rest(500, calm);
       await putBack();
@@ -188,8 +207,8 @@ export const FAULTS: readonly FaultKind[] = [
     name: 'add-partition',
     weight: 2,
     lock: 'kafka',
-    async inject({ steering, dice, strike }) {
-      const topic = dice.pick(TOPICS) as string;
+    async inject({ steering, db, dice, strike }) {
+      const topic = inKafka(db.name, dice.pick(TOPICS) as Topic);
       await insist(() => steering.addPartition(topic));
       strike(topic);
     },
@@ -236,6 +255,8 @@ export const FAULTS: readonly FaultKind[] = [
     inject: (occasion) => takeAway(occasion, (occasion.dice.pick(STEADY_VIEWS) as View).target),
   },
   { name: 'take-away-lookup', weight: 2, lock: 'tables', inject: (occasion) => takeAway(occasion, 'limits') },
+  dropAndMake('drop-view', `${DROPPED.target}_mv`),
+  dropAndMake('drop-target', DROPPED.target),
   {
     name: 'mend-view',
     weight: 6,

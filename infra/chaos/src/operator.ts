@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { SWAPPED, selectOf } from './pipeline.ts';
+import { SWAPPED, selectOf, type View } from './pipeline.ts';
 import type { Processes } from './processes.ts';
 import { insist, rest } from './waiting.ts';
 
@@ -42,6 +42,18 @@ export class Operator {
     const { stdout, stderr } = await this.processes.command('dlq', 'replay', '--json');
     if (!stdout.includes('"replayed"')) throw new Error(`The replay does not finish: ${stdout}${stderr}`);
     this.replays++;
+  }
+
+  /** Whether `audit` names the view as one whose target is not whole. */
+  async findsGap({ target }: View): Promise<boolean> {
+    const { stdout } = await this.processes.command('audit', '--json');
+    const hops: { view?: string; ok: boolean }[] = JSON.parse(stdout).hops;
+    return hops.some(({ view, ok }) => !ok && view?.endsWith(`.${target}_mv`));
+  }
+
+  async backfill({ target }: View): Promise<void> {
+    const { code, stderr } = await this.processes.command('backfill', `${target}_mv`, '--yes');
+    if (code !== 0) throw new Error(`The backfill does not finish: ${stderr}`);
   }
 
   private async swap(): Promise<void> {

@@ -1,6 +1,13 @@
 export const TOPICS = ['orders', 'clicks'] as const;
 export type Topic = (typeof TOPICS)[number];
 
+/** A campaign's topic, or the consumer group that reads it. */
+export const inKafka = (campaign: string, topic: Topic): string => `${campaign}.${topic}`;
+
+export function topicsOf(campaign: string): string[] {
+  return TOPICS.flatMap((topic) => [inKafka(campaign, topic), `${inKafka(campaign, topic)}.dlq`]);
+}
+
 /** A view `<target>_mv` that passes each row's id on, or sums the ids. */
 export interface View {
   readonly source: string;
@@ -14,6 +21,8 @@ export interface View {
 export const JOINED: View = { source: 'orders', target: 'joined', poison: 'c' };
 /** Each swap gives its rows a new `version`. */
 export const SWAPPED: View = { source: 'orders', target: 'swapped', poison: 'd' };
+/** It and its target are dropped and made again, which leaves gaps. */
+export const DROPPED: View = { source: 'orders', target: 'dropped' };
 
 /** A view comes after the one that feeds it. */
 export const VIEWS: readonly View[] = [
@@ -24,6 +33,7 @@ export const VIEWS: readonly View[] = [
   { source: 'lower', target: 'lower_sums', isSum: true },
   JOINED,
   SWAPPED,
+  DROPPED,
   { source: 'audits', target: 'audit_sums', isSum: true },
   { source: 'clicks', target: 'click_sums', isSum: true },
   { source: 'clicks', target: 'checked_clicks', poison: 'a' },
@@ -49,6 +59,15 @@ export function mendOf(view: View, limit: number, version = 0): string {
     : `ALTER TABLE ${view.target}_mv MODIFY QUERY ${selectOf(view, limit, version)}`;
 }
 
+/** Safe to repeat. The window is the one that `prepare` sets. */
+export function creationOf(view: View): string {
+  const table = view.isSum
+    ? '(bucket UInt32, n UInt64, total UInt64) ENGINE = SummingMergeTree ORDER BY bucket'
+    : `(id UInt32, ${POISONS}, version UInt32) ENGINE = MergeTree ORDER BY id`;
+  return `CREATE TABLE IF NOT EXISTS ${view.target} ${table} SETTINGS non_replicated_deduplication_window = 10000;
+    CREATE MATERIALIZED VIEW IF NOT EXISTS ${view.target}_mv TO ${view.target} AS ${selectOf(view)}`;
+}
+
 export const SCHEMA = [
   'CREATE TABLE limits (most UInt32) ENGINE = MergeTree ORDER BY most',
   ...SOURCES.map(
@@ -56,12 +75,7 @@ export const SCHEMA = [
       `CREATE TABLE ${table} (id UInt32, event UInt32, amount Int32, ${POISONS}, CONSTRAINT paid CHECK amount >= 0)
        ENGINE = MergeTree ${table === 'orders' ? 'PARTITION BY id % 2' : ''} ORDER BY id`,
   ),
-  ...VIEWS.flatMap((view) => [
-    view.isSum
-      ? `CREATE TABLE ${view.target} (bucket UInt32, n UInt64, total UInt64) ENGINE = SummingMergeTree ORDER BY bucket`
-      : `CREATE TABLE ${view.target} (id UInt32, ${POISONS}, version UInt32) ENGINE = MergeTree ORDER BY id`,
-    `CREATE MATERIALIZED VIEW ${view.target}_mv TO ${view.target} AS ${selectOf(view)}`,
-  ]),
+  ...VIEWS.map(creationOf),
 ].join(';\n');
 
 export const SESSION_MS = 2_000;
@@ -69,13 +83,13 @@ export const SESSION_MS = 2_000;
 export function configOf(brokers: readonly string[], url: string, database: string): object {
   const block = { max_wait: '300ms' };
   return {
-    kafka: { brokers, session_timeout: `${SESSION_MS}ms` },
+    kafka: { brokers, group: database, session_timeout: `${SESSION_MS}ms` },
     clickhouse: { url, database, request_timeout: '5s' },
     http: { port: 0 },
     log_level: 'debug',
     streams: {
       orders: {
-        topic: 'orders',
+        topic: inKafka(database, 'orders'),
         table: 'orders',
         block,
         routes: [
@@ -83,7 +97,7 @@ export function configOf(brokers: readonly string[], url: string, database: stri
           { when: { field: 'kind', equals: 'noise' }, drop: true },
         ],
       },
-      clicks: { topic: 'clicks', table: 'clicks', block, dedupe: { key: 'event', window: '30d' } },
+      clicks: { topic: inKafka(database, 'clicks'), table: 'clicks', block, dedupe: { key: 'event', window: '30d' } },
     },
   };
 }

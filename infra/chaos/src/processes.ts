@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import { insist } from './waiting.ts';
 
 const CLI = fileURLToPath(new URL('../../../dist/viewgate.js', import.meta.url));
 const SIGNS_OF_A_BUG = /internal-error|^\s+at .+:\d+:\d+\)?$/;
@@ -17,6 +18,7 @@ export interface Exit {
 /** One run of the built command. */
 export class Viewgate {
   readonly exit: Promise<Exit>;
+  readonly pid: number;
   /** Where a gateway serves HTTP, once it does. */
   address?: string;
   /** The last signal that it was sent. */
@@ -37,6 +39,7 @@ export class Viewgate {
       killSignal: 'SIGKILL',
       forceKillAfterDelay: false,
     });
+    this.pid = child.pid ?? 0;
     this.kill = (signal) => void child.kill(signal);
     createInterface({ input: child.all }).on('line', (line) => {
       if (line.includes('"kafkajs":')) return;
@@ -91,6 +94,13 @@ export class Processes {
     const command = new Viewgate(`${args[0]}-${++this.started}`, args, this);
     this.commands.add(command);
     return command.exit.finally(() => this.commands.delete(command));
+  }
+
+  prepare(): Promise<void> {
+    return insist(async () => {
+      const { code, stdout, stderr } = await this.command('prepare', '--yes');
+      if (code !== 0) throw new Error(`prepare failed: ${stdout}${stderr}`);
+    });
   }
 
   async killAll(): Promise<void> {

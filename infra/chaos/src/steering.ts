@@ -19,6 +19,10 @@ export class Steering {
     await insist(() => this.ask((admin) => admin.createTopics({ topics, waitForLeaders: false })));
   }
 
+  deleteTopics(topics: string[]): Promise<void> {
+    return this.ask((admin) => admin.deleteTopics({ topics }));
+  }
+
   addPartition(topic: string): Promise<void> {
     return this.ask(async (admin) => {
       const count = (await leadersOf(admin, topic)).length + 1;

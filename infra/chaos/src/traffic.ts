@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { runPython } from '@viewgate/stack';
 import type { Dice } from './dice.ts';
-import type { Topic } from './pipeline.ts';
+import { inKafka, type Topic } from './pipeline.ts';
 
 export const PEER = fileURLToPath(new URL('peer.py', import.meta.url));
 
@@ -54,6 +54,7 @@ export class Traffic {
 
   constructor(
     brokers: readonly string[],
+    private readonly campaign: string,
     private readonly dice: Dice,
   ) {
     this.receipts = runPython([PEER, brokers.join(), 'write'], { input: this.input });
@@ -83,7 +84,9 @@ export class Traffic {
   private tick(): void {
     const records = Array.from({ length: RECORDS_A_TICK }, (_, index) => this.invent(this.lastId + index + 1));
     this.sent.push(...records);
-    this.input.write(records.map((record) => `${record.topic} ${record.id} ${textOf(record)}\n`).join(''));
+    this.input.write(
+      records.map((record) => `${inKafka(this.campaign, record.topic)} ${record.id} ${textOf(record)}\n`).join(''),
+    );
   }
 
   private invent(id: number): Sent {

@@ -3,15 +3,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Campaign } from '../src/campaign.ts';
-import { withRig } from '../src/rig.ts';
+import { withRig, withServers } from '../src/rig.ts';
 
 test('a short campaign loses and doubles nothing, and its checker notices when a table does', {
   timeout: 600_000,
 }, async () => {
   const directory = await mkdtemp(join(tmpdir(), 'viewgate-chaos-'));
-  await withRig(directory, async (rig) => {
+  const play = async (rig) => {
     const campaign = new Campaign(rig);
-    const { problems, faults, records } = await campaign.run(2, 8_000);
+    const { problems, faults, records } = await campaign.run(2, { faults: 10 });
     expect(problems, `The logs are in ${directory}`).toEqual([]);
     expect(Object.keys(faults).length).toBeGreaterThan(0);
     expect(records).toBeGreaterThan(0);
@@ -28,6 +28,7 @@ test('a short campaign loses and doubles nothing, and its checker notices when a
       'lower_sums: doubled in the buckets: 7',
       `checked_clicks: doubled: ${click}`,
     ]);
-  });
+  };
+  await withServers((servers) => withRig(servers, 'chaos', directory, play));
   await rm(directory, { recursive: true });
 });

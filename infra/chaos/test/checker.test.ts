@@ -24,24 +24,32 @@ function letter(id: number, view?: string): Letter {
 }
 
 const ROWS = {
-  ...Object.fromEntries(['orders', 'copies', 'order_sums', 'upper', 'joined', 'swapped'].map((name) => [name, [1, 2]])),
+  ...Object.fromEntries(
+    ['orders', 'copies', 'order_sums', 'upper', 'joined', 'swapped', 'dropped'].map((name) => [name, [1, 2]]),
+  ),
   ...{ lower: [1], lower_sums: [1], clicks: [6], click_sums: [6], checked_clicks: [6] },
 };
 const LETTERS = [letter(2, 'chaos.lower_mv'), letter(3)];
 
-function check({ rows = {}, letters = LETTERS, versions = [1], isMended = false }) {
+function check({ rows = {}, letters = LETTERS, versions = [1], isMended = false, gapIn = undefined }) {
   const ids = new Map<string, number[]>(Object.entries({ ...ROWS, ...rows }));
   const sums = new Map(
     VIEWS.map(({ target }) => [target, (ids.get(target) ?? []).map((id) => ({ bucket: id % 64, n: 1, total: id }))]),
   );
-  return account({ records, version: 1, isMended }, { ids, sums, versions, openLetters: letters });
+  return account({ records, version: 1, isMended, gapIn }, { ids, sums, versions, openLetters: letters });
 }
 
 test('finds nothing wrong when every record is accounted for', () => {
   expect(check({})).toEqual([]);
 });
 
+test('lets a view that was dropped lack rows until it is backfilled', () => {
+  expect(check({ rows: { dropped: [2] }, gapIn: 'dropped' })).toEqual([]);
+});
+
 test.for([
+  ['dropped: lost: 1', { rows: { dropped: [2] } }],
+  ['dropped: doubled: 2', { rows: { dropped: [2, 2] }, gapIn: 'dropped' }],
   ['orders: lost: 1', { rows: { orders: [2] } }],
   ['orders: doubled: 1', { rows: { orders: [1, 1, 2] } }],
   ['orders: not due: 4', { rows: { orders: [1, 2, 4] } }],

@@ -1,5 +1,6 @@
 export type * from './api.ts';
 export { createKafkaClient } from './client.ts';
+export { Flood } from './flood.ts';
 export type { KafkaOptions } from './options.ts';
 export { partitionForKey } from './producer/partitioner.ts';
 export { type OffsetRange, readRange } from './read-range.ts';
