@@ -10,6 +10,7 @@ import {
   type ViewPath,
 } from '@viewgate/clickhouse';
 import { Fault, policyOf, type RowList, type ViewPolicy } from '@viewgate/core';
+import type { Notes } from '@viewgate/letters';
 import { Inlet } from './inlet.ts';
 import { insertSettings } from './insert-settings.ts';
 import { TraitIndex } from './isolate/traits.ts';
@@ -27,6 +28,8 @@ export interface Attempt {
   /** Whether an earlier try, by any process, may have sent something. */
   readonly isRepeat: boolean;
   readonly signal?: AbortSignal;
+  /** Where the views' definitions are kept. Without it, more of the views that are altered under an open block hold it. */
+  readonly notes?: Notes;
   /** For a process that does not own the stream: runs `work` while no gateway has a block open or can seal one. */
   exclusively?<T>(work: () => Promise<T>): Promise<T>;
 }
