@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -37,6 +38,8 @@ const { metafile } = await build({
 }).catch(() => process.exit(1)); // esbuild has printed the errors
 
 if (name === 'viewgate') {
+  const schema = execFileSync(process.execPath, [join(ROOT, outdir, 'viewgate.js'), 'schema']);
+  await writeFile(join(ROOT, outdir, 'viewgate.schema.json'), schema);
   const problems = dependencyProblems(ROOT, metafile);
   for (const problem of problems) console.error(problem);
   if (problems.length > 0) process.exit(1);

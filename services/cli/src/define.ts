@@ -21,11 +21,28 @@ export function addCommand(
   examples: readonly string[],
 ): Command {
   const command = parent.command(usage).description(summary);
-  command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  viewgate ${example}`).join('\n')}`);
+  showExamples(command, examples);
   return command.action(async () => {
     const { main } = await load();
     process.exitCode = (await main(command.optsWithGlobals() as never, command.args)) ? 0 : 1;
   });
+}
+
+const firstExamples = new WeakMap<Command, string | undefined>();
+
+function showExamples(command: Command, examples: readonly string[]): void {
+  firstExamples.set(command, examples[0]);
+  command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  viewgate ${example}`).join('\n')}`);
+}
+
+/** A command that only groups others shows the first example of each. */
+export function showExamplesInGroups(command: Command): void {
+  if (command.commands.length === 0) return;
+  command.commands.forEach(showExamplesInGroups);
+  showExamples(
+    command,
+    command.commands.flatMap((child) => firstExamples.get(child) ?? []),
+  );
 }
 
 export const streamOption = (): Option => new Option('-s, --stream <name>', 'only this stream');

@@ -1,12 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { messageOf, UsageError } from '@viewgate/core';
+import { messageOf, textOf, UsageError } from '@viewgate/core';
 
 /** `-` is standard input. */
 export function readInput(file: string): Promise<Buffer> {
   return (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
     throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
   });
+}
+
+/** With Unix line ends. */
+export async function readText(file: string): Promise<string> {
+  return textOf(await readInput(file), file).replace(/\r\n?/g, '\n');
 }
 
 export function positiveNumber(option: string, text: string): number {

@@ -3,7 +3,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { addControlCommands } from './commands/control/index.ts';
 import { addDlqCommands } from './commands/dlq/index.ts';
 import { addRebuildCommands } from './commands/rebuild/index.ts';
-import { addCommand, jsonOption, streamOption } from './define.ts';
+import { addCommand, jsonOption, showExamplesInGroups, streamOption } from './define.ts';
 
 export function createProgram(): Command {
   const program = new Command('viewgate')
@@ -19,6 +19,7 @@ export function createProgram(): Command {
     'run --only ingest',
   ])
     .option('--until-caught-up', 'exit 0 once the end offsets seen at start are committed, or 1 if a stream is held')
+    .option('--workers <count>', "threads that consume: a number, or auto (default: the config's workers)")
     .addOption(
       new Option('--only <role>', 'only take events over HTTP, or only consume').choices(['ingest', 'consume']),
     );
@@ -70,5 +71,14 @@ export function createProgram(): Command {
 
   addDlqCommands(program);
   addRebuildCommands(program);
+
+  addCommand(
+    program,
+    'schema',
+    'print the JSON Schema of viewgate.yaml, for editors',
+    () => import('./commands/schema/print.ts'),
+    ['schema > viewgate.schema.json'],
+  );
+  showExamplesInGroups(program);
   return program;
 }

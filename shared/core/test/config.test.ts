@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the config's own syntax for environment variables
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseConfig, qualifyName, readDuration, UsageError } from '../src/index.ts';
+import { extendConfig, parseConfig, qualifyName, readDuration, textOf, UsageError, Variable } from '../src/index.ts';
 
 const head = 'kafka:\n  brokers: [127.0.0.1:9092]\nclickhouse:\n  url: http://127.0.0.1:8123\n';
 const withStream = (lines = '') => `${head}streams:\n  hits:\n    topic: raw\n    table: web.hits\n${lines}`;
@@ -129,4 +129,51 @@ test.each(['http://me:5%25%@h:1/web', 'http://h:1/?database=web&user=me&password
 test.each(['*hunter2', '!hunter2'])('the password %s is refused without being repeated', (password) => {
   const source = withStream().replace('clickhouse:\n', `clickhouse:\n  password: ${password}\n`);
   expect(() => parse(source)).toThrow(/^viewgate.yaml:4:13: [^2]*quotes$/);
+});
+
+test.each(['|hunter2', '"hunter2\\q"', '"a"hunter2', ']hunter2', '&hunter2', '{ a,hunter2 }'])(
+  'the password %s is refused, and no part of it is shown',
+  (password) => {
+    const source = withStream().replace('clickhouse:\n', `clickhouse:\n  password: ${password}\n`);
+    expect(() => parse(source)).toThrow(/^(?!.*hunter).*viewgate.yaml:4:/s);
+  },
+);
+
+test.each(['1.50', '12e4', '0x1F', '+5', 'true', '007'])('the password %s is kept as it is spelled', (password) => {
+  const source = withStream().replace('clickhouse:\n', `clickhouse:\n  password: ${password}\n`);
+  expect(parse(source).clickhouse.password).toBe(password);
+});
+
+test.each(['/', '#', '?'])('a %s in the password of a URL is refused', (mark) => {
+  expect(() => parse(withStream().replace('127.0.0.1:8123', `me:12${mark}ab@h`))).toThrow('%2F');
+});
+
+test('UTF-16 is read in either order, and a code page is refused with its line', () => {
+  const source = withStream('# café\n');
+  const little = Buffer.from(`\uFEFF${source}`, 'utf16le');
+  expect([textOf(little, 'f'), textOf(Buffer.from(little).swap16(), 'f')]).toEqual([source, source]);
+  expect(() => textOf(Buffer.from(source, 'latin1'), 'f')).toThrow('f:9: this line is not UTF-8');
+});
+
+test('what is added to a config reads back as it was given, and the rest stays', () => {
+  const source = `# ours\n${head}streams:\n`.replace('127.0.0.1:9092', '${BROKERS}');
+  const anyText = fc.oneof(
+    fc.string({ minLength: 1 }),
+    fc.constantFrom('${A}', '$${A}', 'a\nb: ${A:-x}', '007', 'null'),
+  );
+  fc.assert(
+    fc.property(anyText, anyText, (header, comment) => {
+      const value = { topic: ['t'], table: 'd.t', columns: { a: { header }, b: { header: new Variable('B') } } };
+      const { text, kept } = extendConfig(source, 'f', [
+        { path: ['kafka'], value: { brokers: 'other:1' } },
+        { path: ['streams', 's'], value, comment: [comment] },
+      ]);
+      expect([text.startsWith('# ours\n'), kept.length]).toEqual([true, 1]);
+      expect(parse(text, { BROKERS: 'a:1', B: 'b' })).toMatchObject({
+        kafka: { brokers: ['a:1'] },
+        streams: [{ columns: { a: { header }, b: { header: 'b' } } }],
+      });
+    }),
+    { seed: 1 },
+  );
 });

@@ -13,7 +13,7 @@ import {
 import { type Checked, checkFiles, checkTables, drawMermaid, drawTree, findRoots } from '@viewgate/views';
 import { stopSignal } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
-import { readInput } from '../input.ts';
+import { readText } from '../input.ts';
 import { counted, print, printJson } from '../output.ts';
 
 interface Options extends CommonOptions {
@@ -67,9 +67,7 @@ async function onServer({ server, streams }: Setup, { database }: Options): Prom
 }
 
 async function inFiles({ server, streams }: Setup, options: Options, paths: readonly string[]): Promise<Checked> {
-  const files = await Promise.all(
-    [...new Set(paths)].map(async (path) => ({ path, text: textOf(await readInput(path)) })),
-  );
+  const files = await Promise.all([...new Set(paths)].map(async (path) => ({ path, text: await readText(path) })));
   // The client would send every statement to a database that the URL names.
   const url = new URL(server.url);
   const database = options.database ?? (decodeURIComponent(url.pathname.slice(1)) || server.database);
@@ -83,11 +81,6 @@ async function inFiles({ server, streams }: Setup, options: Options, paths: read
   } finally {
     await clickhouse.close();
   }
-}
-
-/** Windows PowerShell writes UTF-16. */
-function textOf(bytes: Buffer): string {
-  return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
 }
 
 function describe({ severity, rule, object, message, fix, file, line }: Finding): string[] {

@@ -1,6 +1,6 @@
 import { UsageError } from '@viewgate/core';
 import { modifyQuery, type Request } from '@viewgate/views';
-import { readInput } from '../input.ts';
+import { readText } from '../input.ts';
 import { print, printJson } from '../output.ts';
 import { rollbackLine } from './rebuild/outcome.ts';
 import { type RebuildOptions, runRebuild, UNCHANGED, withView } from './rebuild/run.ts';
@@ -30,6 +30,5 @@ export async function main(options: Options, [name = '']: string[]): Promise<boo
 async function changeOf({ to, rollback }: Options): Promise<NonNullable<Request['change']>> {
   if (rollback) return 'rollback';
   if (to === undefined) throw new UsageError('Give the new definition with --to FILE.sql, or use --rollback.');
-  // The decoder drops a byte-order mark.
-  return { sql: new TextDecoder().decode(await readInput(to)).replaceAll('\r\n', '\n') };
+  return { sql: await readText(to) };
 }

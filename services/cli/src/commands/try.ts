@@ -1,20 +1,16 @@
 import { splitJson } from '@viewgate/columns';
-import { copyRecord, type KafkaRecord, partitionKey, type StreamConfig, UsageError } from '@viewgate/core';
+import { type KafkaRecord, partitionKey, type StreamConfig, UsageError } from '@viewgate/core';
 import { type Trial, tryRecords } from '@viewgate/delivery';
-import { partitionsOf, readTopics, type StreamContext } from '@viewgate/gateway';
-import { readRange } from '@viewgate/kafka';
 import { withStreams } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
 import { positiveNumber, readInput } from '../input.ts';
+import { latestRecords } from '../latest-records.ts';
 import { placeOf } from '../miss.ts';
 import { counted, excerpt, print, printJson } from '../output.ts';
 
 interface Options extends CommonOptions {
   readonly limit: string;
 }
-
-/** Transaction markers take offsets too, so a little more than is wanted is read. */
-const SPARE_OFFSETS = 20;
 
 export function main(options: Options, [file]: string[]): Promise<boolean> {
   const limit = positiveNumber('--limit', options.limit);
@@ -94,22 +90,4 @@ function samplesIn(bytes: Buffer, { format, limits, topic }: StreamConfig): Kafk
     headers,
     value,
   }));
-}
-
-async function latestRecords(context: StreamContext, limit: number): Promise<KafkaRecord[]> {
-  const { kafka, stream } = context;
-  const ends = await kafka.listOffsets(partitionsOf(await readTopics(context)), 'latest');
-  const ranges = ends.map((end) => ({
-    ...end,
-    offset: Math.max(0, end.offset - limit - SPARE_OFFSETS),
-    end: end.offset,
-  }));
-  let records: KafkaRecord[] = [];
-  for await (const batch of readRange(kafka, ranges, { maxDecompressedBytes: stream.limits.decompressed_size })) {
-    const cursor = batch.open();
-    if ('unreadable' in cursor) continue;
-    while (cursor.next()) records.push(copyRecord(cursor));
-    records = records.sort((a, b) => a.timestamp - b.timestamp).slice(-limit);
-  }
-  return records;
 }

@@ -2,18 +2,22 @@ import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../fault.ts';
+import { textOf } from '../text.ts';
 import { anchorFiles } from './anchor.ts';
 import { type ConfigPath, type ConfigProblem, problemsOf, UsageError, wordIssue } from './problems.ts';
+import { type Shielded, shieldReferences } from './references.ts';
 import { conflictsOf, resolveConfig } from './resolve.ts';
 import { type Config, configSchema } from './schema.ts';
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
 export async function loadConfig(file: string, environment: Environment = process.env): Promise<Config> {
-  const source = await readFile(file, 'utf8').catch((error: unknown) => {
-    throw new UsageError(`Cannot read the config: ${messageOf(error)}. Name the file with -c FILE.`);
+  const bytes = await readFile(file).catch((error: unknown) => {
+    throw new UsageError(
+      `Cannot read the config: ${messageOf(error)}. Name it with -c FILE, or write one with \`viewgate init\`.`,
+    );
   });
-  return parseConfig(source, file, environment);
+  return parseConfig(textOf(bytes, file), file, environment);
 }
 
 /** Throws one `UsageError` that lists every problem, each with its place. */
@@ -24,21 +28,22 @@ export function parseConfig(source: string, file: string, environment: Environme
     return `${file}:${line}:${col}`;
   };
 
-  const references: string[] = [];
-  // Stand-ins keep `[${BROKER}]` valid YAML, and keep what a variable holds from being read as YAML.
-  const shielded = source.replace(
-    /\$?\$\{[A-Za-z_]\w*(?::-[^}\n]*)?\}/g,
-    (reference) => `${String(references.push(reference) - 1).padStart(reference.length - 1, STAND_IN)}${STAND_IN}`,
-  );
+  const shielded = shieldReferences(source);
   // Pretty errors would quote the line, and with it perhaps a password.
-  const document = parseDocument(shielded, { lineCounter, merge: true, prettyErrors: false });
+  const document = parseDocument(shielded.text, { lineCounter, merge: true, prettyErrors: false });
+  // Some plain messages quote a part of it too.
+  const isSecret = (offset: number): boolean =>
+    SECRET_LINE.test(source.split('\n')[lineCounter.linePos(offset).line - 1] ?? '');
   const failures = [
-    ...document.errors.map((error) => `${place(error.pos[0])}: ${error.message}`),
+    ...document.errors.map(
+      ({ pos: [offset], code, message }) =>
+        `${place(offset)}: ${isSecret(offset) && !LAYOUT_ERRORS.includes(code) ? NOT_YAML : message}`,
+    ),
     // Such as an unknown tag, which would leave `!secret` empty.
     ...document.warnings.map((warning) => `${place(warning.pos[0])}: ${QUOTE_IT}`),
   ];
   if (failures.length === 0) {
-    normalize(document, references, environment, (offset, message) => failures.push(`${place(offset)}: ${message}`));
+    normalize(document, shielded, environment, (offset, message) => failures.push(`${place(offset)}: ${message}`));
   }
   if (failures.length > 0) throw new UsageError(failures.join('\n'));
 
@@ -60,27 +65,39 @@ export function parseConfig(source: string, file: string, environment: Environme
 /** It does not repeat the value, which may be a password. */
 const QUOTE_IT = 'YAML gives the first character of this value a meaning: put the value in quotes';
 
-/** From Unicode's private use area, so that no real config holds it. */
-const STAND_IN = '\uE000';
+const NOT_YAML = 'this line is not valid YAML: check its indentation, and put its value in single quotes';
+const BARE_WORD = 'expected a key, a colon, a space and a value; put a value that has a comma in quotes';
+const SECRET_LINE = /password|secret|token|key|:\/\/.*@/i;
+const SECRET_KEY = /^(\w*password|\w*secret|token)$/;
+/** Their messages never quote the file. */
+const LAYOUT_ERRORS = ['DUPLICATE_KEY', 'TAB_AS_INDENT', 'BAD_INDENT'];
 
 function normalize(
   document: Document,
-  references: readonly string[],
+  { restore }: Shielded,
   environment: Environment,
   fail: (offset: number, message: string) => void,
 ): void {
   visit(document, {
     Alias: (_, alias) => void (alias.resolve(document) ?? fail(alias.range?.[0] ?? 0, QUOTE_IT)),
-    // A key with nothing after it, as when its entries are commented out, is a key left out.
-    Pair: (_, pair) =>
-      isScalar(pair.value) && pair.value.source === '' && pair.value.value === null ? visit.REMOVE : undefined,
+    Pair: (_, { key, value }) => {
+      // Such as the rest of a password in `{ password: ab,cd }`, which must not be shown as an unknown key.
+      if (value === null && isNode(key)) fail(key.range?.[0] ?? 0, BARE_WORD);
+      if (!isScalar(value)) return undefined;
+      // A key with nothing after it, as when its entries are commented out, is a key left out.
+      if (value.source === '' && value.value === null) {
+        if (value.anchor) fail(value.range?.[0] ?? 0, QUOTE_IT);
+        return visit.REMOVE;
+      }
+      if (isScalar(key) && SECRET_KEY.test(String(key.value)) && value.value !== null) value.value = value.source;
+      return undefined;
+    },
     Scalar: (_, scalar) => {
-      // A password of 007 or an id of 20 digits must not pass through a float.
+      // A name such as 007 or an id of 20 digits must not pass through a float.
       if (typeof scalar.value === 'number' && /^(0\d+|\d{16,})$/.test(scalar.source ?? ''))
         scalar.value = scalar.source;
       if (typeof scalar.value !== 'string') return;
-      scalar.value = scalar.value.replace(new RegExp(`${STAND_IN}+(\\d+)${STAND_IN}`, 'g'), (_match, index: string) => {
-        const reference = references[Number(index)] ?? '';
+      scalar.value = restore(scalar.value, (reference) => {
         if (reference.startsWith('$$')) return reference.slice(1);
         const [name = '', fallback] = reference.slice(2, -1).split(/:-(.*)/);
         const value = environment[name] || (fallback ?? environment[name]);

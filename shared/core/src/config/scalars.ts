@@ -66,9 +66,13 @@ export function listOf<T extends z.ZodType>(item: T) {
   return z.preprocess((given) => (given === undefined || Array.isArray(given) ? given : [given]), z.array(item).min(1));
 }
 
-export const httpUrl = text.pipe(
-  z.url({ protocol: /^https?$/, error: 'expected a URL that starts with http:// or https://' }),
-);
+export const httpUrl = text
+  .pipe(z.url({ protocol: /^https?$/, error: 'expected a URL that starts with http:// or https://' }))
+  // Else a part of the password would pass for the host, which messages show.
+  .refine(
+    (url) => !/^\w+:\/\/[^/?#@]*:[^/?#@]*([/#][^?]*|\?[^=]*)@/.test(url),
+    'write / ? # in a password as %2F %3F %23, or give the password its own key',
+  );
 
 export const topicName = text.refine(
   (name) => /^[\w.-]{1,249}$/.test(name),
