@@ -57,6 +57,6 @@ function followPreferences(claims: readonly Claim[], assigned: Map<string, Topic
   for (const idle of ranked) {
     if (hasWork(idle.memberId)) continue;
     const busy = ranked.findLast(({ memberId, process }) => process === idle.process && hasWork(memberId));
-    if (busy && busy.rank > idle.rank) assigned.get(idle.memberId)?.push(...assigned.get(busy.memberId)!.splice(0));
+    if (busy && busy.rank > idle.rank) assigned.set(idle.memberId, assigned.get(busy.memberId)?.splice(0) ?? []);
   }
 }

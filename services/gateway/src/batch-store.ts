@@ -5,6 +5,10 @@ const SLAB_BYTES = 4 << 20;
 const MOST_IDLE_SLABS = 32;
 const idleSlabs: Buffer[] = [];
 
+export function dropIdleSlabs(): void {
+  idleSlabs.length = 0;
+}
+
 /**
  * Holds a block's batches in memory that is used again. Keeping the fetched buffers themselves would promote every one to
  * the old generation, and freeing them there costs a tenth of the gateway's time in full collections.

@@ -1,6 +1,6 @@
-import { type Position, pause } from '@viewgate/core';
+import { pause } from '@viewgate/core';
 import type { Layout } from '@viewgate/delivery';
-import { Filler } from './filler.ts';
+import { Filler, type FillOptions } from './filler.ts';
 import { Interrupted } from './health.ts';
 import { Pace } from './pace.ts';
 import { pruneLedger } from './prune-ledger.ts';
@@ -11,12 +11,14 @@ import { partitionsOf } from './topics.ts';
 const TOPIC_WATCH_MS = 10_000;
 const PRUNE_EVERY_MS = 60_000;
 
+export type LaneOptions = Pick<FillOptions, 'budget' | 'flushAt'>;
+
 /** Until the term ends: one block fills while the one before it is sealed, delivered and closed. */
-export async function consume(term: Term, first: Layout, flushAt?: readonly Position[]): Promise<void> {
+export async function consume(term: Term, first: Layout, options: LaneOptions): Promise<void> {
   let layout = first;
   const writers = Math.round(partitionsOf(term.topics).length / term.generation.assigned.length);
   const pace = new Pace(term.context, layout, writers);
-  const filler = new Filler(term, { decoder: () => layout.decoder, waitMs: () => pace.wait.ms, flushAt });
+  const filler = new Filler(term, { ...options, decoder: () => layout.decoder, waitMs: () => pace.wait.ms });
   const failures: unknown[] = [];
   const guarded = (work: Promise<void>): Promise<void> =>
     work.catch((error: unknown) => {
@@ -27,7 +29,7 @@ export async function consume(term: Term, first: Layout, flushAt?: readonly Posi
   let [shipping, chores] = [Promise.resolve(), Promise.resolve()];
   let prunedAt = 0;
   const afterBlock = async (): Promise<void> => {
-    if (term.ending.aborted) return;
+    if (term.closing.aborted) return;
     await pace.measure(layout, term.ending);
     const gathering = `A block gathers rows for up to ${pace.wait.ms / 1000} s: ${pace.wait.reason}.`;
     await term.checkpoints.publishChoices([gathering, ...term.context.pipeline.describeConcurrency(layout)]);
@@ -42,13 +44,17 @@ export async function consume(term: Term, first: Layout, flushAt?: readonly Posi
       shipping = guarded(new Shipment(term, block, (latest) => (layout = latest)).ship());
       chores = guarded(Promise.all([shipping, chores]).then(afterBlock));
     }
+    await shipping;
+    term.end();
   };
   const watch = async (): Promise<void> => {
     for (await pause(TOPIC_WATCH_MS, term.ending); !term.ending.aborted; await pause(TOPIC_WATCH_MS, term.ending)) {
       await term.watchTopics();
     }
   };
+  term.hasBlocksToFinish = true;
   await Promise.all([guarded(filler.intake.run()), guarded(watch()), guarded(fillAndShip())]);
   await Promise.all([shipping, chores]);
+  filler.giveBack();
   if (failures.length > 0) throw failures.find((error) => !(error instanceof Interrupted)) ?? failures[0];
 }

@@ -4,24 +4,30 @@ import type { Position, RecordCursor } from '@viewgate/core';
 import { Origins } from '@viewgate/delivery';
 import { Block, type Feed, type Limits, openFeed, SPARE_BYTES } from './block.ts';
 import { type Arrival, Intake } from './intake.ts';
+import { type MemoryBudget, Room } from './memory.ts';
 import type { Term } from './term.ts';
 
 /** Decoding gives way this often, so that the insert in flight, heartbeats and other streams are not kept waiting. */
 const RECORDS_A_TURN = 4_096;
 const BYTES_A_TURN = 1 << 20;
 
+/** For the batches that are open, which are few even among many streams. Pages that are never written cost nothing. */
+const idleSpares: Buffer[] = [];
+const MOST_IDLE_SPARES = 4;
+
 export interface FillOptions {
+  readonly budget: MemoryBudget;
   decoder(): Decoder;
   waitMs(): number;
   /** A block that has reached these offsets does not wait to grow old. */
   readonly flushAt?: readonly Position[];
 }
 
-/** Cuts what the intake fetches into blocks, bounded by rows, bytes and age. */
+/** Cuts what the intake fetches into blocks, bounded by rows, bytes, age and the stream's room in the memory budget. */
 export class Filler {
   readonly intake: Intake;
-  /** For the one batch that is open at a time. Pages that are never written cost nothing. */
-  private readonly spare = Buffer.allocUnsafeSlow(SPARE_BYTES);
+  private readonly room: Room;
+  private spare?: Buffer;
   private feed?: Feed;
   private nextBatch = 0;
   private wake?: () => void;
@@ -30,15 +36,15 @@ export class Filler {
     private readonly term: Term,
     private readonly options: FillOptions,
   ) {
-    this.intake = new Intake(term, () => this.wake?.());
-    term.ending.addEventListener('abort', () => this.wake?.());
+    const wake = (): void => this.wake?.();
+    this.room = new Room(options.budget, { isHeld: () => term.health.ownHold !== undefined, onWanted: wake });
+    this.intake = new Intake(term, this.room, wake);
+    term.closing.addEventListener('abort', wake);
   }
 
-  /** A block goes on growing past its age until `previous` settles. Undefined once the term is ending. */
+  /** A block goes on growing past its age until `previous` settles. Undefined once the term has no more to ship. */
   async fill(previous: Promise<unknown>): Promise<Block | undefined> {
-    const { ending, context } = this.term;
-    const { max_rows, max_bytes } = context.stream.block;
-    const limits: Limits = { rows: max_rows, bytes: max_bytes, start: 0, end: Number.POSITIVE_INFINITY };
+    const { closing, context } = this.term;
     let [isOld, isFree] = [false, false];
     let block: Block | undefined;
     let timer: NodeJS.Timeout | undefined;
@@ -48,27 +54,71 @@ export class Filler {
     });
 
     try {
-      while (!ending.aborted) {
-        const [arrival] = this.intake.arrivals;
-        const { flushAt } = this.options;
-        const isDue = isOld || (!arrival && flushAt !== undefined && this.intake.hasReached(flushAt));
-        if (block && (block.isFull(limits) || (isDue && isFree))) return block;
-        if (!arrival) {
-          await new Promise<void>((resolve) => (this.wake = resolve));
+      while (!closing.aborted) {
+        if (block?.isFull(this.limits)) {
+          const { bytes } = this.room;
+          if ((await this.makeRoom(block)) === 'waited') [isOld, timer] = [false, timer?.refresh()];
+          if (this.room.bytes <= bytes) return block;
           continue;
         }
-        block ??= new Block(this.options.decoder(), context.stream.dedupe && new Origins());
-        timer ??= setTimeout(() => {
-          isOld = true;
-          this.wake?.();
-        }, this.options.waitMs());
-        await this.takeTurn(block, limits);
+        const [arrival] = this.intake.arrivals;
+        if (block && isFree && (isOld || (!arrival && this.mustNotGather))) return block;
+        const isOwing = !block && this.room.isWanted;
+        if (isOwing && isFree) this.giveBack();
+        else if (isOwing || !arrival) await new Promise<void>((resolve) => (this.wake = resolve));
+        else {
+          block ??= new Block(this.options.decoder(), context.stream.dedupe && new Origins());
+          timer ??= setTimeout(() => {
+            isOld = true;
+            this.wake?.();
+          }, this.options.waitMs());
+          await this.takeTurn(block, this.limits);
+        }
       }
+      return block;
+    } catch (error) {
       block?.release();
-      return undefined;
+      throw error;
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  /** Once no block is left. A stream that is alone keeps its buffers, since nobody else could use their memory. */
+  giveBack(): void {
+    if (this.options.budget.streams > 1) this.options.decoder().shrink();
+    this.room.repay();
+  }
+
+  private get limits(): Limits {
+    const { max_rows, max_bytes } = this.term.context.stream.block;
+    const bytes = Math.min(max_bytes, this.room.blockBytes);
+    return { rows: max_rows, bytes, start: 0, end: Number.POSITIVE_INFINITY };
+  }
+
+  private get mustNotGather(): boolean {
+    const { flushAt } = this.options;
+    return (this.room.isWanted && !this.intake.isBehind) || (flushAt !== undefined && this.intake.hasReached(flushAt));
+  }
+
+  /** Asks for more if it is only the room that has stopped the block. */
+  private async makeRoom(block: Block): Promise<'waited' | undefined> {
+    const { max_rows, max_bytes } = this.term.context.stream.block;
+    if (block.isFull({ rows: max_rows, bytes: max_bytes })) return undefined;
+    const turn = this.room.grow(this.intake.isBehind, this.term.closing);
+    if (!turn) return undefined;
+    if (this.intake.suspend(turn, block.ranges) === 'dropped') {
+      this.closeFeed();
+      this.nextBatch = 0;
+    }
+    await turn;
+    return 'waited';
+  }
+
+  private closeFeed(): void {
+    if (this.spare && idleSpares.length < MOST_IDLE_SPARES) idleSpares.push(this.spare);
+    this.feed = undefined;
+    this.spare = undefined;
   }
 
   private async takeTurn(block: Block, limits: Limits): Promise<void> {
@@ -85,6 +135,7 @@ export class Filler {
         continue;
       }
       if (block.isFull(limits)) break;
+      this.spare ??= idleSpares.pop() ?? Buffer.allocUnsafeSlow(SPARE_BYTES);
       this.feed ??= openFeed(batch, this.spare);
       const outcome = block.take(this.feed, limits);
       if (outcome === 'full') break;
@@ -93,7 +144,7 @@ export class Filler {
         return this.term.persist('decode', () => block.decoder.loadSchema(record));
       }
       bytes += batch.size;
-      this.feed = undefined;
+      this.closeFeed();
       this.nextBatch++;
     }
     await setImmediate();

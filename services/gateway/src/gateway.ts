@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { type Position, partitionKey, pause } from '@viewgate/core';
+import { dropIdleSlabs } from './batch-store.ts';
 import type { Connections, StreamContext } from './context.ts';
 import { Health, isSerious } from './health.ts';
 import type { Seat } from './membership.ts';
+import { MemoryBudget } from './memory.ts';
 import { runStream } from './stream-runner.ts';
 import { partitionsOf, readTopics } from './topics.ts';
+import { planProcess, readMachine } from './workers/plan.ts';
 
 /** How long a run that is meant to end waits for a passing fault. */
 const PATIENCE_MS = 60_000;
@@ -22,12 +25,21 @@ export interface GatewayOptions {
 export class Gateway {
   /** By stream. */
   readonly health: ReadonlyMap<string, Health>;
+  private readonly budget: MemoryBudget;
 
   constructor(
     private readonly connections: Connections,
     private readonly seat: Seat = { process: randomUUID(), worker: 0, workers: 1, isOnDemand: false },
+    memory: number = planProcess(connections.config, readMachine()).memory,
   ) {
+    this.budget = new MemoryBudget(memory, connections.streams.length);
     this.health = new Map(connections.streams.map(({ stream, report }) => [stream.name, new Health(report)]));
+  }
+
+  /** This thread's share of the process's budget changes as workers come and go. */
+  resize(memory: number): void {
+    this.budget.resize(memory);
+    dropIdleSlabs();
   }
 
   /** Resolves after `stopping` aborts. With `untilCaughtUp` it also ends by itself, and tells whether every stream caught up. */
@@ -37,7 +49,7 @@ export class Gateway {
       this.connections.streams.map(async (context) => {
         const health = this.health.get(context.stream.name) as Health;
         if (untilCaughtUp) return this.catchUp(context, health, stopping);
-        await runStream(context, health, { seat: this.seat, stopping });
+        await runStream(context, health, { seat: this.seat, budget: this.budget, stopping });
         return true;
       }),
     );
@@ -64,7 +76,7 @@ export class Gateway {
         ends ??= await readTopics(context)
           .then((topics) => kafka.listOffsets(partitionsOf(topics), 'latest'))
           .catch(() => undefined);
-        running ??= runStream(context, health, { seat: this.seat, stopping, flushAt: ends });
+        running ??= runStream(context, health, { seat: this.seat, budget: this.budget, stopping, flushAt: ends });
         if (!ends || !health.isStarted) continue;
         const offsets = await kafka.committedOffsets(stream.group).catch(() => []);
         const committed = new Map(offsets.map((position) => [partitionKey(position), position.offset]));

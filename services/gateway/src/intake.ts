@@ -1,11 +1,15 @@
 import { type Position, partitionKey, pause } from '@viewgate/core';
-import type { FetchedPartition, Fetcher } from '@viewgate/kafka';
+import type { FetchedPartition, Fetcher, OffsetRange } from '@viewgate/kafka';
+import type { Room } from './memory.ts';
 import { offsetGap } from './places.ts';
 import type { Term } from './term.ts';
 
 export type Arrival = Extract<FetchedPartition, { kind: 'records' }>;
 
-const FETCH_BYTES = 4 << 20;
+const FEWEST_FETCH_BYTES = 64 << 10;
+const MOST_FETCH_BYTES = 4 << 20;
+/** A batch comes whole however little is asked for, so a room with less than this has no space for a second fetch. */
+const FETCH_AHEAD_BYTES = 512 << 10;
 const LONG_POLL_MS = 10_000;
 /** Below this a fetch costs more than its records do, so the next one waits for more to gather. */
 const TRICKLE_BYTES = 32 << 10;
@@ -14,12 +18,19 @@ const LONGEST_GATHERING_MS = 25;
 /** Fetches one step ahead of the decoder, from all of a term's partitions. */
 export class Intake {
   readonly arrivals: Arrival[] = [];
+  /** Whether the last fetch left records behind. */
+  isBehind = false;
   private readonly positions: Map<string, Position>;
   private readonly fetcher: Fetcher;
+  /** Where each of the arrivals begins. */
+  private fetchedFrom: readonly Position[] = [];
+  private rewinds = 0;
+  private suspension?: Promise<void>;
   private onDrained?: () => void;
 
   constructor(
     private readonly term: Term,
+    private readonly room: Room,
     private readonly onArrival: () => void,
   ) {
     const positions = term.checkpoints.all.map(({ topic, partition, offset }) => ({ topic, partition, offset }));
@@ -38,6 +49,24 @@ export class Intake {
     if (this.arrivals.length === 0) this.onDrained?.();
   }
 
+  /**
+   * Fetches nothing until `wait` is over. Behind a backlog it also drops its arrivals, to fetch them again from where the
+   * `taken` ranges end: that is cheap, and a hundred waiting streams would each keep megabytes.
+   */
+  suspend(wait: Promise<void>, taken: readonly OffsetRange[]): 'dropped' | 'kept' {
+    this.suspension = wait;
+    if (!this.isBehind) return 'kept';
+    const unused = new Set(this.arrivals.splice(0).map(partitionKey));
+    const ends = new Map(taken.map((range) => [partitionKey(range), range.end]));
+    for (const from of this.fetchedFrom) {
+      const key = partitionKey(from);
+      if (unused.has(key)) this.positions.set(key, { ...from, offset: Math.max(from.offset, ends.get(key) ?? 0) });
+    }
+    this.rewinds++;
+    this.onDrained?.();
+    return 'dropped';
+  }
+
   /** Until the term ends. */
   async run(): Promise<void> {
     const { ending, context } = this.term;
@@ -47,29 +76,45 @@ export class Intake {
     };
     ending.addEventListener('abort', stop);
     while (!ending.aborted) {
-      const fetched = await this.term.persist('fetch', () => this.fetch());
-      if (this.arrivals.length > 0 && !ending.aborted) await new Promise<void>((resolve) => (this.onDrained = resolve));
-
-      let bytes = 0;
-      for (const arrival of fetched) {
-        const { topic, partition, nextOffset } = arrival;
-        if (nextOffset === this.positions.get(partitionKey(arrival))?.offset) continue;
-        this.positions.set(partitionKey(arrival), { topic, partition, offset: nextOffset });
-        this.arrivals.push(arrival);
-        for (const batch of arrival.batches) bytes += batch.size;
-      }
-      if (this.arrivals.length > 0) this.onArrival();
-      const isBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
-      if (bytes < TRICKLE_BYTES && !isBehind)
+      if (this.room.fetchBytes < FETCH_AHEAD_BYTES) await this.drained();
+      await this.suspension;
+      const bytes = ending.aborted ? 0 : await this.step();
+      if (bytes < TRICKLE_BYTES && !this.isBehind)
         await pause(Math.min(context.stream.block.min_wait / 10, LONGEST_GATHERING_MS));
     }
+  }
+
+  /** Fetches, and hands the records over once the last ones are used up. Gives their size. */
+  private async step(): Promise<number> {
+    const { rewinds } = this;
+    const fetched = await this.term.persist('fetch', () => this.fetch());
+    if (rewinds === this.rewinds) await this.drained();
+    if (rewinds !== this.rewinds) return 0;
+
+    let bytes = 0;
+    this.fetchedFrom = fetched.flatMap((arrival) => this.positions.get(partitionKey(arrival)) ?? []);
+    for (const arrival of fetched) {
+      const { topic, partition, nextOffset } = arrival;
+      if (nextOffset === this.positions.get(partitionKey(arrival))?.offset) continue;
+      this.positions.set(partitionKey(arrival), { topic, partition, offset: nextOffset });
+      this.arrivals.push(arrival);
+      for (const batch of arrival.batches) bytes += batch.size;
+    }
+    this.isBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
+    if (this.arrivals.length > 0) this.onArrival();
+    return bytes;
+  }
+
+  private async drained(): Promise<void> {
+    if (this.arrivals.length > 0 && !this.term.ending.aborted)
+      await new Promise<void>((resolve) => (this.onDrained = resolve));
   }
 
   private async fetch(): Promise<Arrival[]> {
     const { kafka, stream } = this.term.context;
     const options = {
       maxWaitMs: LONG_POLL_MS,
-      maxBytes: FETCH_BYTES,
+      maxBytes: Math.min(Math.max(this.room.fetchBytes, FEWEST_FETCH_BYTES), MOST_FETCH_BYTES),
       maxDecompressedBytes: stream.limits.decompressed_size,
     };
     const fetched = await this.fetcher.fetch([...this.positions.values()], options);

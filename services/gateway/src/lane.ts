@@ -1,16 +1,16 @@
 import { once } from 'node:events';
-import { type Position, partitionKey } from '@viewgate/core';
+import { partitionKey } from '@viewgate/core';
 import { openIntents } from '@viewgate/delivery';
 import { Checkpoints } from './checkpoints.ts';
-import { consume } from './consume.ts';
+import { consume, type LaneOptions } from './consume.ts';
+import type { Membership } from './membership.ts';
 import { findPlaces, settlePlaces } from './places.ts';
 import { recover } from './recover.ts';
 import type { Term } from './term.ts';
 
-/** One generation's work: recover what was left open, or else fill and ship blocks. Returning means joining again. */
-export async function runLane(term: Term, flushAt?: readonly Position[]): Promise<void> {
+/** One generation's work: recover what was left open, then fill and ship blocks. Returning means joining again. */
+export async function runLane(term: Term, membership: Membership, options: LaneOptions): Promise<void> {
   const { health, context, generation } = term;
-  context.pipeline.deduplicator?.forget();
   const layout = await term.persist('set-up', async () => {
     if (!(await context.store.topic.exists())) await context.store.topic.create();
     const [layout] = await Promise.all([context.pipeline.readLayout(term.abandoned), context.store.topic.verify()]);
@@ -19,12 +19,15 @@ export async function runLane(term: Term, flushAt?: readonly Position[]): Promis
   });
   const isPaused = term.checkpoints.all.some(({ paused }) => paused);
   health.update({ isStarted: true, isPaused });
-  // The assignor kept each open block together, perhaps at the cost of balance.
-  if (await recoverOpenBlocks(term)) return;
+  if (await recoverOpenBlocks(term)) {
+    if (options.budget.streams > 1) layout.decoder.shrink();
+    // The assignor kept each open block together, perhaps at the cost of balance.
+    if (term.checkpoints.all.some(({ intent }) => intent) || !(await membership.isSettled(term.topics))) return;
+  }
 
   for (const activity of ['fetch', 'decode', 'deliver'] as const) health.clear(activity);
   await term.checkpoints.publish(undefined);
-  if (generation.assigned.length > 0 && !isPaused) await consume(term, layout, flushAt);
+  if (generation.assigned.length > 0 && !isPaused) await consume(term, layout, options);
   else if (!term.ending.aborted) await once(term.ending, 'abort');
 }
 

@@ -1,4 +1,5 @@
-import { backoffMs, Fault, messageOf, type Position, pause } from '@viewgate/core';
+import { backoffMs, Fault, messageOf, pause } from '@viewgate/core';
+import type { LaneOptions } from './consume.ts';
 import type { StreamContext } from './context.ts';
 import { type Health, Interrupted } from './health.ts';
 import { runLane } from './lane.ts';
@@ -8,18 +9,16 @@ import { readTopics } from './topics.ts';
 
 const WARM_UP_MS = 2_000;
 
-export interface RunOptions {
+export interface RunOptions extends LaneOptions {
   readonly seat: Seat;
   readonly stopping: AbortSignal;
-  /** A block that has reached these offsets does not wait to grow old. */
-  readonly flushAt?: readonly Position[];
 }
 
 /** Joins the group again and again until `stopping` aborts. It never throws, so that one stream cannot stop another. */
 export async function runStream(
   context: StreamContext,
   health: Health,
-  { seat, stopping, flushAt }: RunOptions,
+  { seat, stopping, ...options }: RunOptions,
 ): Promise<void> {
   const membership = new Membership(context, seat);
   // A member should have its decoder before it takes partitions from others. The lane reports whatever is wrong.
@@ -33,7 +32,7 @@ export async function runStream(
       health.update({ partitions: generation.assigned.length });
       context.report({ event: 'joined', partitions: health.partitions });
       term = new Term(context, health, generation, topics, stopping);
-      await runLane(term, flushAt);
+      await runLane(term, membership, options);
       failures = 0;
     } catch (error) {
       // Work that a rebalance cut short is no trouble, and neither is being fenced: the next generation reads the intents.

@@ -7,18 +7,24 @@ import { readTopics } from './topics.ts';
 
 /** Work that goes on this long into a rebalance is dropped, so that the member is back before the group evicts it. */
 const GRACE_MS = 20_000;
+/** The group waits for its slowest member, so a block that is not sealed this long into a rebalance is dropped. */
+const LAST_SEAL_MS = 1_000;
 
 /** State that lives as long as one assignment. */
 export class Term {
-  /** Start nothing new: a rebalance has begun, the process is stopping, or the term cannot go on. */
+  /** Decode no more. A rebalance begins with this, so that the block that is filling can still go. */
+  readonly closing: AbortSignal;
+  /** Start nothing new: a rebalance is due, the process is stopping, or the term cannot go on. */
   readonly ending: AbortSignal;
   /** Drop even the block in flight. Its intent stays open for the next owner. */
   readonly abandoned: AbortSignal;
   checkpoints: Checkpoints;
+  hasBlocksToFinish = false;
+  private readonly closer = new AbortController();
   private readonly ender = new AbortController();
   private readonly abandoner = new AbortController();
   private readonly listening = new AbortController();
-  private graceTimer?: NodeJS.Timeout;
+  private readonly timers: NodeJS.Timeout[] = [];
 
   constructor(
     readonly context: StreamContext,
@@ -27,13 +33,18 @@ export class Term {
     readonly topics: readonly TopicInfo[],
     stopping?: AbortSignal,
   ) {
+    this.closing = this.closer.signal;
     this.ending = this.ender.signal;
     this.abandoned = this.abandoner.signal;
     this.checkpoints = new Checkpoints(generation, []);
     const { signal } = this.listening;
     const rebalance = (): void => {
-      this.end();
-      this.graceTimer = setTimeout(() => this.abandoner.abort(), GRACE_MS);
+      this.closer.abort();
+      if (!this.hasBlocksToFinish || health.ownHold) this.end();
+      this.timers.push(
+        setTimeout(() => this.end(), LAST_SEAL_MS),
+        setTimeout(() => this.abandoner.abort(), GRACE_MS),
+      );
     };
     if (generation.ending.aborted) rebalance();
     if (stopping?.aborted) this.end();
@@ -43,6 +54,7 @@ export class Term {
 
   end(): void {
     this.ender.abort();
+    this.closer.abort();
   }
 
   /** Retries `work` for as long as the term lasts, and tells `status` why it waits. */
@@ -64,6 +76,6 @@ export class Term {
   dispose(): void {
     this.end();
     this.listening.abort();
-    clearTimeout(this.graceTimer);
+    for (const timer of this.timers) clearTimeout(timer);
   }
 }

@@ -60,6 +60,8 @@ export interface GroupOptions {
   readonly sessionTimeoutMs: number;
   /** How long the others wait for this member to finish its work and join again. */
   readonly rebalanceTimeoutMs: number;
+  /** A member learns of a rebalance this late at most, and the others wait for it. It is held to a tenth of the session. */
+  readonly heartbeatMs?: number;
   /**
    * Static membership: `leave` then keeps the member's partitions for it until its session times out, and a process
    * that joins with the same id takes its place at once.
@@ -72,6 +74,9 @@ export interface GroupOptions {
 /** One member's term in a group. Heartbeats run on a timer from the join until the next one, even once it has ended. */
 export interface Generation {
   readonly memberId: string;
+  readonly generationId: number;
+  /** A static member has come back into its predecessor's generation and assignment. The predecessor is fenced. */
+  readonly isInherited: boolean;
   readonly assigned: readonly TopicPartition[];
   /** Aborts when the member should join again: a rebalance has begun, or it has been dropped. */
   readonly ending: AbortSignal;
@@ -82,7 +87,7 @@ export interface Generation {
 }
 
 export interface GroupMember {
-  /** Always starts a new generation for the whole group. */
+  /** Starts a new generation for the whole group, unless it inherits one. */
   join(topics: readonly string[], userData?: Buffer, signal?: AbortSignal): Promise<Generation>;
   /** Leaves the group and closes the member's connections. */
   leave(): Promise<void>;

@@ -163,7 +163,7 @@ test('gives up a waiting join when told to', async () => {
   expect((await second.join([topic])).assigned).toHaveLength(1);
 });
 
-test('lets a static member take its own place in a new generation, and refuses its double', async () => {
+test('lets a static member take its own place with no rebalance, fences it, and refuses its double', async () => {
   const client = connect();
   const { topic } = await freshTopic(client);
   const options = groupOptions(topic, { instanceId: 'pod-0', sessionTimeoutMs: 120_000, rebalanceTimeoutMs: 120_000 });
@@ -171,8 +171,12 @@ test('lets a static member take its own place in a new generation, and refuses i
   const first = client.groupMember({ ...options, assign });
   const before = await first.join([topic]);
   const second = client.groupMember({ ...options, assign });
-  await (await second.join([topic])).confirm();
-  expect(assign).toHaveBeenCalledTimes(2);
+  const after = await second.join([topic]);
+  await after.confirm();
+  expect(after).toMatchObject({ isInherited: true, generationId: before.generationId, assigned: before.assigned });
+  expect(assign).toHaveBeenCalledOnce();
+  await expect(before.commit([{ topic, partition: 0, offset: 1, metadata: '' }])).rejects.toMatchObject(FENCED);
+  expect(await second.join([topic])).toMatchObject({ isInherited: false, generationId: before.generationId + 1 });
   await expect(before.confirm()).rejects.toMatchObject(FENCED);
   await expect(first.join([topic])).rejects.toMatchObject({ kind: 'setup', code: 'instance-in-use' });
   await second.leave();

@@ -41,7 +41,7 @@ export class Crew {
     private readonly options: CrewOptions,
   ) {
     this.plan = planProcess({ ...connections.config, workers: options.workers }, readMachine());
-    this.gateway = new Gateway(connections, this.seatOf(0));
+    this.gateway = new Gateway(connections, this.seatOf(0), this.plan.memory);
     this.health = this.gateway.health;
     this.contexts = new Map(connections.streams.map((context) => [context.stream.name, context]));
   }
@@ -62,13 +62,18 @@ export class Crew {
   /** Keeps as many threads as the load needs, and at the end none but this one. */
   private async staff(untilCaughtUp: boolean | undefined): Promise<void> {
     const { plan, hands } = this;
+    const { config, log } = this.connections;
     const { signal } = this.ender;
     const loads: number[] = [];
     for (let wanted = plan.fewestWorkers; !signal.aborted; wanted = chooseWorkers(wanted, loads, plan)) {
       if (wanted !== hands.length + 1) {
-        this.connections.log.info({ event: 'workers-chosen', workers: wanted }, 'changing how many threads consume');
-        while (hands.length + 1 < wanted) hands.push(this.hire(this.seatOf(hands.length + 1), untilCaughtUp));
+        log.info({ event: 'workers-chosen', workers: wanted }, 'changing how many threads consume');
+        const memory = Math.floor(plan.memory / wanted);
         await this.dismiss(hands.splice(wanted - 1));
+        this.gateway.resize(memory);
+        for (const { thread } of hands) thread.postMessage({ kind: 'resize', memory } satisfies ToWorker);
+        while (hands.length + 1 < wanted)
+          hands.push(this.hire({ config, seat: this.seatOf(hands.length + 1), memory, untilCaughtUp }));
         loads.length = 0;
       }
       if (signal.aborted) break;
@@ -86,8 +91,9 @@ export class Crew {
     return clocks.reduce((sum, clock, at) => sum + (clock.eventLoopUtilization(before[at]).utilization || 0), 0);
   }
 
-  private hire(seat: Seat, untilCaughtUp: boolean | undefined): Hand {
-    const thread = this.options.startThread({ config: this.connections.config, seat, untilCaughtUp });
+  private hire(orders: Orders): Hand {
+    const { seat } = orders;
+    const thread = this.options.startThread(orders);
     if (!seat.isOnDemand) for (const health of this.health.values()) health.mirror(seat.worker, NOT_STARTED);
     thread.on('message', (message: FromWorker) => this.hear(seat, message));
     thread.on('error', (error) => this.fail(seat, error));

@@ -6,10 +6,12 @@ import type { Seat } from '../membership.ts';
 export interface Orders {
   readonly config: Config;
   readonly seat: Seat;
+  /** Its share of the budget. */
+  readonly memory: number;
   readonly untilCaughtUp?: boolean;
 }
 
-export type ToWorker = { readonly kind: 'stop' };
+export type ToWorker = { readonly kind: 'stop' } | { readonly kind: 'resize'; readonly memory: number };
 
 export type FromWorker =
   | { readonly kind: 'event'; readonly stream: string; readonly event: StreamEvent }

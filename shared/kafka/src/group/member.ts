@@ -69,9 +69,11 @@ export class Member implements GroupMember {
       if (!joined) continue;
       const assignments = joined.leaderId === joined.memberId ? await this.#lead(joined, cancelled) : [];
       const synced = await this.#retry(cancelled, () => this.#requestSync(joined, assignments, cancelled));
-      // A static member that returns is first handed what its predecessor had, in the old generation.
-      if (!synced?.nonce.equals(nonce)) continue;
-      return this.#startTerm(joined, synced.assigned, cancelled);
+      if (!synced) continue;
+      // An assignment made for another subscription is safe only under a new member id, which fences the old one's requests.
+      const isInherited = !synced.nonce.equals(nonce);
+      if (isInherited && (this.group.instanceId === undefined || joined.memberId === this.#term?.memberId)) continue;
+      return this.#startTerm(joined, synced.assigned, cancelled, isInherited);
     }
   }
 
@@ -132,9 +134,14 @@ export class Member implements GroupMember {
     }
   }
 
-  #startTerm({ memberId, generationId }: Joined, assigned: readonly TopicPartition[], cancelled: AbortSignal): Term {
+  #startTerm(
+    { memberId, generationId }: Joined,
+    assigned: readonly TopicPartition[],
+    cancelled: AbortSignal,
+    isInherited = false,
+  ): Term {
     cancelled.throwIfAborted();
-    this.#term = new Term(this.#coordinator, memberId, generationId, assigned);
+    this.#term = new Term(this.#coordinator, memberId, generationId, assigned, isInherited);
     return this.#term;
   }
 

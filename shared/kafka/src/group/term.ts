@@ -17,12 +17,14 @@ export class Term implements Generation {
   constructor(
     private readonly coordinator: Coordinator,
     readonly memberId: string,
-    private readonly generationId: number,
+    readonly generationId: number,
     readonly assigned: readonly TopicPartition[],
+    readonly isInherited: boolean,
   ) {
     setMaxListeners(0, this.#ending.signal);
     // Heartbeats are also how a member learns of a rebalance, so they come well within the session.
-    const intervalMs = Math.min(Math.max(coordinator.group.sessionTimeoutMs / 10, 100), 3_000);
+    const { sessionTimeoutMs, heartbeatMs = 3_000 } = coordinator.group;
+    const intervalMs = Math.min(Math.max(sessionTimeoutMs / 10, 100), heartbeatMs);
     this.#timer = setInterval(() => void this.#beatOnTimer(), intervalMs);
   }
 
