@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 
+export { counted } from '@viewgate/core';
+
 /** Control and direction characters in users' data would otherwise be commands to the terminal. */
-const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+const UNSAFE = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u2028\u2029]/gu;
 
 export function printable(text: string): string {
   return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
@@ -19,18 +21,14 @@ export async function printJson(...values: unknown[]): Promise<void> {
 
 export async function writeJsonLines(stream: NodeJS.WritableStream, values: readonly unknown[]): Promise<void> {
   const text = values.map((value) => `${JSON.stringify(value)}\n`).join('');
-  if (!stream.write(stream === process.stdout && process.stdout.isTTY ? printable(text) : text))
-    await once(stream, 'drain');
+  // A file may reach a terminal later. The escapes are JSON's own, so the values stay the same.
+  if (!stream.write(printable(text))) await once(stream, 'drain');
 }
 
 /** On one line, and cut to a length. */
 export function excerpt(text: string, length: number): string {
   const line = text.slice(0, length * 2).replace(/\s+/g, ' ');
   return line.length > length || text.length > length * 2 ? `${line.slice(0, length)}…` : line;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** False when there is no terminal to ask at. */

@@ -14,6 +14,7 @@ export { covers } from './omissions.ts';
 export { type Parcel, parcelOf } from './parcel.ts';
 export * from './pipeline.ts';
 export { batchesOf, decodeBatch, entryOf } from './replay/batch.ts';
+export * from './replay/describe.ts';
 export * from './replay/discard.ts';
 export * from './replay/dry-run.ts';
 export * from './replay/lock.ts';

@@ -2,7 +2,7 @@ import { CHUNK_PREFIX, type Chunked, chunkKeys, cutEntry, joinEntry, ownerOf } f
 import { FORMAT, requireKnownFormat } from './format.ts';
 import { bytesCopy, type DeadLetterTopic, textOf } from './topic.ts';
 
-const NOTE_PREFIX = 'note:';
+export const NOTE_PREFIX = 'note:';
 
 type StoredNote = Chunked & { readonly format: number; readonly note: unknown };
 
@@ -30,12 +30,13 @@ export class Notes {
     await this.topic.append(keys.map((key) => ({ key, value: null })));
   }
 
-  /** By name. This reads the whole topic. */
-  async read<Note>(namePrefix: string): Promise<Map<string, Note>> {
+  /** By name. This reads the whole topic, unless it is told which offsets hold the notes. */
+  async read<Note>(namePrefix: string, within?: readonly [start: number, end: number]): Promise<Map<string, Note>> {
     const prefix = NOTE_PREFIX + namePrefix;
     const texts = new Map<string, string>();
     const chunks = new Map<string, Buffer>();
-    const [start, end] = await Promise.all([this.topic.offsetAt('earliest'), this.topic.offsetAt('latest')]);
+    const [start, end] =
+      within ?? (await Promise.all([this.topic.offsetAt('earliest'), this.topic.offsetAt('latest')]));
     await this.topic.visit(start, end, (key, record) => {
       const isChunk = key.startsWith(CHUNK_PREFIX);
       if (!(isChunk ? ownerOf(key) : key).startsWith(prefix)) return;

@@ -13,7 +13,7 @@ export interface LetterRange {
   readonly ids?: (id: string) => boolean;
 }
 
-const STATE_PREFIX = 'state:';
+export const STATE_PREFIX = 'state:';
 const WRITE_BYTES = 4 << 20;
 
 const summaryOf = ({ items, key, headers, value, mended, ...summary }: LetterJson): object => summary;

@@ -19,6 +19,7 @@ export function discard(
     readonly stream: StreamConfig;
   },
   filter: LetterFilter,
+  { signal, onProgress }: { readonly signal?: AbortSignal; onProgress?(summary: Readonly<DiscardSummary>): void } = {},
 ): Promise<DiscardSummary> {
   const { kafka, store, config, stream } = context;
   return withLetterLock(kafka, config, stream, async (lock) => {
@@ -26,11 +27,13 @@ export function discard(
     const open = await readOpenReplay(new Notes(store.topic), stream.group);
     const replaying = new Set(open?.ids);
     for await (const page of settledLetters(context, filter, () => summary.unsettled++)) {
+      if (signal?.aborted) break;
       const free = page.filter(({ id, block }) => !replaying.has(id) && block !== open?.block);
       if (free.length > 0) await lock.confirm();
       await store.close(free, 'discarded');
       summary.discarded += free.length;
       summary.unsettled += page.length - free.length;
+      onProgress?.(summary);
     }
     return summary;
   });

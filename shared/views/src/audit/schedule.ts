@@ -3,6 +3,7 @@ import { messageOf, pause } from '@viewgate/core';
 import { DeadLetterTopic, Notes, textOf } from '@viewgate/letters';
 import { audit } from './audit.ts';
 import type { AuditedStream } from './hop.ts';
+import { keepAudit } from './latest.ts';
 
 /** A claim outlasts the auditor's next turn, so the same member keeps the job until it stops. */
 const CLAIM_PERIODS = 2.5;
@@ -36,6 +37,7 @@ async function takeTurn(
     deadline: started + Math.max(config.audit.every, 60_000) / streams.length,
   });
   if (signal.aborted) return;
+  await keepAudit(context, hops);
   for (const { view, findings } of hops) {
     for (const { message, period } of findings) {
       report({

@@ -1,7 +1,7 @@
 import { UsageError } from '@viewgate/core';
-import { discard } from '@viewgate/delivery';
+import { describeDiscard, discard } from '@viewgate/delivery';
 import { withStreams } from '../../connect.ts';
-import { counted, print, printJson } from '../../output.ts';
+import { print, printJson } from '../../output.ts';
 import { type FilterOptions, filterOf, withLetters } from './selection.ts';
 
 interface Options extends FilterOptions {
@@ -20,10 +20,8 @@ export function main(options: Options, ids: string[]): Promise<boolean> {
       total.discarded += discarded;
       total.unsettled += unsettled;
     }
-    const left =
-      total.unsettled > 0 ? ` Left ${total.unsettled} that an open block or an interrupted replay still needs.` : '';
     if (options.json) await printJson(total);
-    else print(`Discarded ${counted(total.discarded, 'letter')}.${left}`);
+    else print(describeDiscard(total));
     return total.unsettled === 0;
   });
 }

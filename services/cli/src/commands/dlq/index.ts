@@ -8,6 +8,7 @@ function withFilters(command: Command): Command {
     .option('--view <name>', 'only letters of this view')
     .addOption(new Option('--stage <stage>', 'only letters of this stage').choices(['decode', 'table', 'view']))
     .option('--code <code>', 'only this ClickHouse error, by number or name')
+    .option('--cause <id>', 'only letters of this cause, as `dlq list` and the console name it')
     .option('--since <time>', 'only records read from then on: a time in ISO 8601, or a duration ago such as 2h')
     .option('--until <time>', 'only records read before then')
     .option('--id <id...>', 'only these letters')

@@ -1,6 +1,5 @@
-import { type Cause, Causes } from '@viewgate/letters';
+import { type Cause, Causes, placeOf } from '@viewgate/letters';
 import { withStreams } from '../../connect.ts';
-import { placeOf } from '../../miss.ts';
 import { counted, excerpt, print, printJson } from '../../output.ts';
 import { type FilterOptions, filterOf, openLetters } from './selection.ts';
 
@@ -25,9 +24,10 @@ export function main(options: FilterOptions, ids: string[]): Promise<boolean> {
   });
 }
 
-function describe({ count, first, last, sample }: Cause): string[] {
+function describe({ id, count, first, last, sample }: Cause): string[] {
   return [
     `${counted(count, 'letter')} in ${sample.stream}: ${placeOf(sample)}`,
+    `  cause    ${id}`,
     `  error    ${excerpt(sample.error.message, 300)}`,
     `  seen     ${first} to ${last}`,
     `  sample   ${sample.id}`,

@@ -1,11 +1,11 @@
 import { suggest, tablesOf, UsageError } from '@viewgate/core';
-import { dryRun, emptySummary, type ReplaySummary, replay } from '@viewgate/delivery';
+import { describeReplay, dryRun, emptySummary, isClean, type ReplaySummary, replay } from '@viewgate/delivery';
 import type { StreamContext } from '@viewgate/gateway';
 import type { LetterFilter } from '@viewgate/letters';
 import { Presets, SingleBar } from 'cli-progress';
 import { stopSignal, withStreams } from '../../connect.ts';
 import { positiveNumber } from '../../input.ts';
-import { counted, print, printJson } from '../../output.ts';
+import { print, printJson } from '../../output.ts';
 import { readMends } from './mends.ts';
 import { type FilterOptions, filterOf, openLetters, withLetters } from './selection.ts';
 
@@ -53,10 +53,10 @@ export async function main(options: Options, operands: string[]): Promise<boolea
     if (options.json) await printJson({ dryRun: options.dryRun ?? false, ...total });
     else
       print(
-        ...describe(total, options.dryRun ?? false),
+        ...describeReplay(total, options.dryRun ?? false),
         ...(signal.aborted ? ['Stopped early; the rest are still open.'] : []),
       );
-    return !signal.aborted && (options.dryRun || total.failed + total.orphaned + total.unsettled + total.expired === 0);
+    return !signal.aborted && (options.dryRun || isClean(total));
   });
 }
 
@@ -77,25 +77,4 @@ async function startBar(contexts: readonly StreamContext[], filter: LetterFilter
   const bar = new SingleBar({ format, clearOnComplete: true, gracefulExit: false }, Presets.shades_classic);
   bar.start(count, 0);
   return bar;
-}
-
-function describe(
-  { replayed, failed, newLetters, unsettled, orphaned, expired, duplicates }: ReplaySummary,
-  isDryRun: boolean,
-): string[] {
-  const line = (count: number, what: string): string[] => (count > 0 ? [`${counted(count, 'letter')} ${what}`] : []);
-  return [
-    isDryRun
-      ? `${counted(replayed, 'letter')} would pass now. Nothing was written.`
-      : `Replayed ${counted(replayed, 'letter')}.`,
-    ...line(failed, isDryRun ? 'would fail again.' : 'failed again: still open, with the new error.'),
-    ...line(newLetters, `${isDryRun ? 'would be ' : ''}written for views further down.`),
-    ...line(
-      unsettled,
-      'left alone until the gateway has closed the block, or a backfill or swap has ended; replay again then.',
-    ),
-    ...(duplicates > 0 ? [`Dropped ${counted(duplicates, 'row')} whose dedupe key had arrived meanwhile.`] : []),
-    ...line(expired, 'left alone: the dedupe keys of that time are gone. --resend replays unchecked.'),
-    ...line(orphaned, 'left alone: the view no longer exists. Create it again, or discard.'),
-  ];
 }

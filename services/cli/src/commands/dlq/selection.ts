@@ -7,6 +7,7 @@ export interface FilterOptions extends CommonOptions {
   readonly view?: string;
   readonly stage?: Stage;
   readonly code?: string;
+  readonly cause?: string;
   readonly since?: string;
   readonly until?: string;
   readonly id?: string[];
@@ -18,6 +19,7 @@ export function filterOf(options: FilterOptions, operands: readonly string[]): L
     view: options.view?.replaceAll('`', ''),
     stage: options.stage,
     code: options.code,
+    cause: options.cause,
     since: timeOf('--since', options.since),
     until: timeOf('--until', options.until),
     ids: ids.length > 0 ? new Set(ids) : undefined,

@@ -1,7 +1,6 @@
-import type { LetterJson } from '@viewgate/letters';
+import { type LetterJson, placeOf } from '@viewgate/letters';
 import { withStreams } from '../../connect.ts';
 import { positiveNumber } from '../../input.ts';
-import { placeOf } from '../../miss.ts';
 import { print, printJson } from '../../output.ts';
 import { type FilterOptions, filterOf, openLetters } from './selection.ts';
 
