@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { CachedReading } from '../src/cached-reading.ts';
 import { BoundedNames } from '../src/metrics/bounded-names.ts';
-import { CachedReading } from '../src/metrics/cached-reading.ts';
 import { METRICS, PREFIX } from '../src/metrics/catalog.ts';
 
 const pathOf = (file) => new URL(`../../../${file}`, import.meta.url).pathname;

@@ -1,2 +1,3 @@
+export * from './credentials.ts';
 export { Ingest } from './ingest.ts';
 export { serverOptions } from './routes.ts';

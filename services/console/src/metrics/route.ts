@@ -1,7 +1,7 @@
 import type { Connections, Health } from '@viewgate/gateway';
 import type { FastifyInstance } from 'fastify';
 import { Registry } from 'prom-client';
-import { CachedReading } from './cached-reading.ts';
+import { CachedReading } from '../cached-reading.ts';
 import { EventMeter } from './event-meter.ts';
 import { createInstruments, type Instruments, StreamSeries } from './instruments.ts';
 import { addProcessMetrics } from './process.ts';

@@ -27,16 +27,16 @@ export interface StreamStatus {
   readonly partitions: readonly PartitionStatus[];
 }
 
-/** The whole group's state, from Kafka and ClickHouse alone, so it works with no gateway running. */
-export async function readStatus(context: StreamContext): Promise<StreamStatus> {
-  const { stream, pipeline, store } = context;
+/** The whole group's state, from Kafka and ClickHouse alone, so it works with no gateway running. `signal` ends the wait for ClickHouse. */
+export async function readStatus(context: StreamContext & { readonly signal?: AbortSignal }): Promise<StreamStatus> {
+  const { stream, pipeline, store, signal } = context;
   const holds: Hold[] = [];
   const asHold = (error: unknown): undefined => {
     if (!(error instanceof Fault)) throw error;
     holds.push(holdOf(error));
   };
   const [layout, group] = await Promise.all([
-    pipeline.readLayout().catch(asHold),
+    pipeline.readLayout(signal).catch(asHold),
     readGroup(context, holds).catch(asHold),
   ]);
   if (group && (await store.topic.exists())) await store.topic.verify().catch(asHold);

@@ -15,7 +15,7 @@ export const ingestLimitsSchema = z.strictObject({
 });
 export type IngestLimits = z.output<typeof ingestLimitsSchema>;
 
-const token = z
+export const token = z
   .string('expected text: put the token in quotes')
   .trim()
   .regex(/^[!-~]+$/, 'a token has one or more ASCII characters, and no spaces');

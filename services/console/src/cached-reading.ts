@@ -18,6 +18,11 @@ export class CachedReading<Value> {
     return pTimeout(this.pending, { milliseconds: this.patienceMs, fallback: () => undefined });
   }
 
+  /** For when the value is known to have changed. */
+  forget(): void {
+    this.last = undefined;
+  }
+
   private async refresh(): Promise<Value | undefined> {
     const value = await this.read().catch(() => undefined);
     this.last = { value, at: performance.now() };

@@ -1,0 +1,63 @@
+import { qualifyName } from '@viewgate/core';
+import type { Series } from '../admin/api.ts';
+import type { Gauges } from '../gauges.ts';
+
+/** What a view, or the inserts into a table, did in the last minute that the server has logged. */
+export interface Work {
+  readonly ms: number;
+  /** Rows a second. Known for views only. */
+  readonly read?: number;
+  readonly written?: number;
+}
+
+const SPAN_SECONDS = 60;
+/** The server writes its logs every 7.5 seconds. */
+const DELAY_SECONDS = 8;
+const STEP_SECONDS = 20;
+
+const recent = (seconds: number): string => `event_date >= yesterday() AND event_time > now() - ${seconds}`;
+
+/** The inserts of every member, which all carry their token as a comment. */
+const inserts = (seconds: number): string =>
+  `FROM system.query_log WHERE ${recent(seconds)} AND query_kind = 'Insert' AND startsWith(log_comment, 'viewgate-')
+     AND arrayExists(name -> has({tables:Array(String)}, replaceAll(name, '\`', '')), tables)`;
+
+/** By the name of the view or the table. Empty where the server keeps no logs. */
+export async function readWork(gauges: Gauges, tables: readonly string[]): Promise<Map<string, Work>> {
+  const seconds = SPAN_SECONDS + DELAY_SECONDS;
+  const logged = `event_time <= now() - ${DELAY_SECONDS}`;
+  const [ofTables, ofViews] = await Promise.all([
+    gauges.fromLogs<Work & { name: string }>(
+      ['query_log'],
+      `SELECT arrayJoin(tables) AS name, avg(query_duration_ms) AS ms ${inserts(seconds)} AND type = 'QueryFinish' GROUP BY name`,
+      { tables },
+    ),
+    // A block that makes a view throw is sent several times under one token, and its rows count once.
+    gauges.fromLogs<Work & { name: string }>(
+      ['query_log', 'query_views_log'],
+      `SELECT name, avg(block_ms) AS ms, sum(block_read) / ${SPAN_SECONDS} AS read, sum(block_written) / ${SPAN_SECONDS} AS written
+       FROM (
+         SELECT name, max(send_ms) AS block_ms, max(send_read) AS block_read, max(send_written) AS block_written
+         FROM (
+           SELECT view_name AS name, initial_query_id AS id, sum(view_duration_ms) AS send_ms,
+                  sum(read_rows) AS send_read, sum(written_rows) AS send_written
+           FROM system.query_views_log WHERE ${recent(seconds)} AND ${logged} AND status = 'QueryFinish' GROUP BY name, id
+         ) AS runs
+         JOIN (SELECT DISTINCT query_id AS id, log_comment AS token ${inserts(seconds)}) AS sends USING id
+         GROUP BY name, token
+       ) GROUP BY name`,
+      { tables },
+    ),
+  ]);
+  return new Map([...ofTables, ...ofViews].map(({ name, ...work }) => [qualifyName(name, ''), work]));
+}
+
+export async function readInsertTimes(gauges: Gauges, tables: readonly string[]): Promise<Series> {
+  const rows = await gauges.fromLogs<{ step: number; ms: number }>(
+    ['query_log'],
+    `SELECT intDiv(toUnixTimestamp(event_time), ${STEP_SECONDS}) AS step, avg(query_duration_ms) AS ms
+     ${inserts(3_600)} AND type = 'QueryFinish' GROUP BY step ORDER BY step`,
+    { tables },
+  );
+  return rows.map(({ step, ms }) => [step * STEP_SECONDS * 1000, ms]);
+}
