@@ -16,10 +16,18 @@ export interface HitsOptions {
   readonly views?: 0 | 3 | 7;
   /** Changes to the events, as `expression AS column`. */
   readonly replace?: string;
+  /** Which of the events end up in the table. */
+  readonly landing?: string;
 }
 
 /** Requests to an API: JSON messages of about 180 bytes, into one table with three views. */
-export function hitsDataset({ poisonEvery = 0, replayed = false, views = 3, replace }: HitsOptions = {}): Dataset {
+export function hitsDataset({
+  poisonEvery = 0,
+  replayed = false,
+  views = 3,
+  replace,
+  landing = 'true',
+}: HitsOptions = {}): Dataset {
   const plain = EVENTS.replaceAll('{poison_every:UInt64}', String(poisonEvery));
   const events = replace ? `SELECT * REPLACE (${replace}) FROM (${plain})` : plain;
   const source = `SELECT * REPLACE (
@@ -27,15 +35,15 @@ export function hitsDataset({ poisonEvery = 0, replayed = false, views = 3, repl
     toLowCardinality(route) AS route, toLowCardinality(country) AS country) FROM (${events})`;
   const rollUps = views === 7 ? ROLLED_UP_BY : [];
   const figures: Record<string, Figure> = {
-    ...contentOf('hits', HITS_COLUMNS),
+    ...contentOf('hits', HITS_COLUMNS, landing),
     ...(views > 0 && {
-      route_minutes_hits: { actual: 'SELECT countMerge(hits) FROM route_minutes', expected: 'count()' },
-      ...contentOf('transfer_rates', 'ts, tenant', `duration_ms > 0 OR ${replayed}`),
-      ...contentOf('server_errors', 'ts, route, trace_id', 'status >= 500'),
+      route_minutes_hits: { actual: 'SELECT countMerge(hits) FROM route_minutes', expected: `countIf(${landing})` },
+      ...contentOf('transfer_rates', 'ts, tenant', `${landing} AND (duration_ms > 0 OR ${replayed})`),
+      ...contentOf('server_errors', 'ts, route, trace_id', `${landing} AND status >= 500`),
     }),
   };
   for (const column of rollUps) {
-    figures[`by_${column}_hits`] = { actual: `SELECT sum(hits) FROM by_${column}`, expected: 'count()' };
+    figures[`by_${column}_hits`] = { actual: `SELECT sum(hits) FROM by_${column}`, expected: `countIf(${landing})` };
   }
   const schema = [views > 0 ? SCHEMA : HITS_TABLE, ...rollUps.map(rollUpBy)].join('\n');
   return { table: 'hits', schema, source, events, figures };

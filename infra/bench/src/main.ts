@@ -1,9 +1,10 @@
-import { cpus } from 'node:os';
+import { cpus, totalmem } from 'node:os';
 import { messageOf } from '@viewgate/core';
-import { type StackAddresses, startStack } from '@viewgate/stack';
-import { Argument, Command, InvalidArgumentError } from 'commander';
+import { execute, type StackAddresses, startStack } from '@viewgate/stack';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { Bench, type BenchOptions } from './bench.ts';
 import { rateOf } from './measurement.ts';
+import { publishRun } from './publish/results.ts';
 import { type Round, render, reportOf } from './report.ts';
 import { SCENARIOS } from './scenarios/index.ts';
 
@@ -12,6 +13,7 @@ interface Options extends BenchOptions {
   readonly repeat: number;
   readonly stack?: StackAddresses;
   readonly json?: boolean;
+  readonly publish?: boolean;
 }
 
 function positiveInteger(text: string): number {
@@ -21,7 +23,7 @@ function positiveInteger(text: string): number {
 }
 
 const program = new Command('npm run bench --')
-  .description('Measure the built command on a fresh local stack. Exits 1 if a table is wrong or a target is missed.')
+  .description('Measure the built command on a local stack. Exits 1 if a table is wrong or a target is missed.')
   .addArgument(new Argument('[scenario...]', 'all by default').choices(Object.keys(SCENARIOS)))
   .option('--rows <n>', 'messages in a full workload', positiveInteger, 4_000_000)
   .option('--repeat <n>', 'rounds, of which the median counts', positiveInteger, 1)
@@ -32,9 +34,12 @@ const program = new Command('npm run bench --')
   .option('--node-flags <flags>', 'for the measured process, as in --node-flags="--cpu-prof"', (text) =>
     text.split(' '),
   )
+  .addOption(
+    new Option('--publish', 'put the results into docs/performance.md and its chart').conflicts(['peers', 'nodeFlags']),
+  )
   .option('--json', 'print the report as JSON')
   .parse();
-const { rows, repeat, json, stack: running, ...options } = program.opts<Options>();
+const { rows, repeat, json, publish, stack: running, ...options } = program.opts<Options>();
 const runs = Object.entries(SCENARIOS)
   .filter(([name]) => program.args.length === 0 || program.args.includes(name))
   .map(([name, scenario]) => ({ name, scenario, rounds: [] as Round[] }));
@@ -60,12 +65,14 @@ for (let round = 0; round < repeat; round++) {
       bench.progress(`${name}: ${rates.join(', ')}`);
     } catch (error) {
       failures.push({ scenario: name, message: messageOf(error) });
+      bench.progress(`${name} failed`);
     }
   }
 }
+const server = (await execute(stack.clickhouse, 'SELECT version()').catch(() => 'unknown')).toString().trim();
 await stack.stop();
 
-const machine = `${cpus().length} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`;
+const machine = `${cpus().length} cores of ${cpus()[0]?.model} and ${Math.round(totalmem() / 2 ** 30)} GB, with Node ${process.versions.node} and ClickHouse ${server}`;
 const reports = runs.flatMap(({ name, scenario, rounds }) =>
   rounds.length > 0 ? reportOf(name, scenario, rounds) : [],
 );
@@ -75,4 +82,5 @@ const sections = [
   ...failures.map(({ scenario, message }) => `${scenario} FAILED. ${message}`),
 ];
 console.log(json ? JSON.stringify({ machine, rows, reports, failures }) : `\n${sections.join('\n\n')}`);
+if (publish) await publishRun({ machine, rows, reports, failures });
 process.exitCode = failures.length === 0 && reports.every(({ targets }) => targets.every(({ met }) => met)) ? 0 : 1;

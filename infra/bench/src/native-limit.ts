@@ -1,4 +1,4 @@
-import { execute } from '@viewgate/stack';
+import { type Database, execute } from '@viewgate/stack';
 import type { Bench } from './bench.ts';
 import { Hits } from './hits.ts';
 import { between, type Measurement, now } from './measurement.ts';
@@ -12,21 +12,21 @@ export function nativeLimit(bench: Bench, workload: Workload = new Hits(bench)):
     bench.progress('running the Native limit');
     const blocks: Buffer[] = [];
     for await (const block of workload.nativeBlocks()) blocks.push(block);
-    return bench.withTables(workload, async ({ url, name }) => {
+    return bench.withTables(workload, async (database) => {
       const unsent = blocks.values();
-      const send = async (): Promise<void> => {
-        for (const block of unsent) {
-          await execute(
-            url,
-            `INSERT INTO ${workload.table} FORMAT Native`,
-            { database: name, ...INSERT_SETTINGS },
-            block,
-          );
-        }
-      };
       const start = now();
-      await Promise.all([send(), send()]);
+      await Promise.all([insertBlocks(database, workload, unsent), insertBlocks(database, workload, unsent)]);
       return between(start, now(), workload.rows);
     });
   });
+}
+
+export async function insertBlocks(
+  { url, name }: Database,
+  { table }: Workload,
+  blocks: Iterable<Buffer> | AsyncIterable<Buffer>,
+): Promise<void> {
+  for await (const block of blocks) {
+    await execute(url, `INSERT INTO ${table} FORMAT Native`, { database: name, ...INSERT_SETTINGS }, block);
+  }
 }

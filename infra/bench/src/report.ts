@@ -1,13 +1,14 @@
 import { type Measurement, rateOf, typicalOf } from './measurement.ts';
 import type { Scenario, Target } from './scenario.ts';
 
-interface Line {
+export interface Line {
   readonly label: string;
   readonly rows: number;
-  readonly rowsPerSecond: number;
+  /** Absent where no rows move, as are the costs a row. */
+  readonly rowsPerSecond?: number;
   /** The rate of every round. */
   readonly rounds: readonly number[];
-  readonly machineMicrosPerRow: number;
+  readonly machineMicrosPerRow?: number;
   readonly ownMicrosPerRow?: number;
   readonly peakMegabytes?: number;
   readonly figures?: Measurement['figures'];
@@ -41,13 +42,20 @@ function lineOf(label: string, runs: readonly Measurement[]): Line {
   return {
     label,
     rows,
-    rowsPerSecond: Math.round(rateOf(typical)),
     rounds: runs.map((run) => Math.round(rateOf(run))),
-    machineMicrosPerRow: (typical.machineCpuSeconds * 1e6) / rows,
-    ownMicrosPerRow: own && (own.cpuSeconds * 1e6) / rows,
+    ...(rows > 0 && {
+      rowsPerSecond: Math.round(rateOf(typical)),
+      machineMicrosPerRow: (typical.machineCpuSeconds * 1e6) / rows,
+      ownMicrosPerRow: own && (own.cpuSeconds * 1e6) / rows,
+    }),
     peakMegabytes: own && own.peakBytes / 1e6,
     figures: typical.figures,
   };
+}
+
+/** To three digits, which is already more than one run shares with the next. */
+export function spelled(value: number): string {
+  return value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 }
 
 export function render({ scenario, description, measurements, targets }: Report): string {
@@ -59,18 +67,17 @@ export function render({ scenario, description, measurements, targets }: Report)
     ...measurements.map((line) =>
       row(
         line.label,
-        line.rowsPerSecond.toLocaleString('en-US'),
-        line.machineMicrosPerRow.toFixed(2),
+        line.rowsPerSecond?.toLocaleString('en-US') ?? '',
+        line.machineMicrosPerRow?.toFixed(2) ?? '',
         line.ownMicrosPerRow?.toFixed(2) ?? '',
         line.peakMegabytes?.toFixed(0) ?? '',
       ),
     ),
     ...measurements.flatMap(({ label, figures = {} }) =>
-      Object.entries(figures).map(([name, value]) => `  ${label}, ${name}: ${Math.round(value)}`),
+      Object.entries(figures).map(([name, value]) => `  ${label}, ${name}: ${spelled(value)}`),
     ),
-    ...targets.map(
-      ({ name, value, goal, met }) =>
-        `  ${met ? 'met   ' : 'MISSED'} ${name}: ${Number(value.toPrecision(3))} (${goal})`,
+    ...targets.map(({ name, value, goal, met }) =>
+      goal ? `  ${met ? 'met   ' : 'MISSED'} ${name}: ${spelled(value)} (${goal})` : `  ${name}: ${spelled(value)}`,
     ),
   ].join('\n');
 }

@@ -4,7 +4,8 @@ import { type Measurement, rateOf } from './measurement.ts';
 export interface Target {
   readonly name: string;
   readonly value: number;
-  readonly goal: string;
+  /** With none, the value is only shown. */
+  readonly goal?: string;
   readonly met: boolean;
 }
 
@@ -21,20 +22,36 @@ export interface Scenario<Label extends string = string, Peer extends string = n
   targets(measured: Measured<Label, Peer>): (Target | undefined)[];
 }
 
-const MEMORY_LIMIT_MB = 500;
+export const MEMORY_LIMIT_MB = 500;
+export const PEAK_MEMORY = 'peak MB';
+
+export function atLeast(name: string, value: number, floor: number): Target {
+  return { name, value, goal: `at least ${floor}`, met: value >= floor };
+}
+
+export function under(name: string, value: number, ceiling: number): Target {
+  return { name, value, goal: `under ${ceiling}`, met: value < ceiling };
+}
 
 export function rateTarget(
   name: string,
   measured: Measurement,
   base: Measurement | undefined,
-  atLeast: number,
+  floor?: number,
 ): Target | undefined {
   if (!base) return undefined;
   const value = rateOf(measured) / rateOf(base);
-  return { name, value, goal: `at least ${atLeast}`, met: value >= atLeast };
+  return floor === undefined ? { name, value, met: true } : atLeast(name, value, floor);
 }
 
-export function memoryTarget(name: string, { own }: Measurement): Target {
-  const value = (own?.peakBytes ?? Number.NaN) / 1e6;
-  return { name: `${name}, peak MB`, value, goal: `under ${MEMORY_LIMIT_MB}`, met: value < MEMORY_LIMIT_MB };
+export function peakOf({ own }: Measurement): number {
+  return (own?.peakBytes ?? Number.NaN) / 1e6;
+}
+
+export function memoryTarget(name: string, measured: Measurement): Target {
+  return under(`${name}, ${PEAK_MEMORY}`, peakOf(measured), MEMORY_LIMIT_MB);
+}
+
+export function figureOf({ figures }: Measurement, name: string): number {
+  return figures?.[name] ?? Number.NaN;
 }

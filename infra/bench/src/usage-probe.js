@@ -1,5 +1,6 @@
-// Loaded into each command that is measured: only a process itself knows its exact peak memory.
+// Loaded into each command that is measured: only a process itself knows its exact CPU time and peak memory.
 import { writeSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 
-if (isMainThread) process.on('exit', () => writeSync(3, JSON.stringify(process.resourceUsage())));
+const report = () => writeSync(3, `${JSON.stringify(process.resourceUsage())}\n`);
+if (isMainThread) process.on('exit', report).on('SIGUSR2', report);

@@ -9,13 +9,27 @@ import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import type { Database } from '@viewgate/stack';
 import { stringify } from 'yaml';
-import type { Bench } from './bench.ts';
+import { type Bench, check } from './bench.ts';
 import { between, type Instant, type Measurement, now } from './measurement.ts';
 import type { Workload } from './workload.ts';
 
 const COMMAND = fileURLToPath(new URL('../../../dist/viewgate.js', import.meta.url));
 const USAGE_PROBE = new URL('usage-probe.js', import.meta.url).href;
 const LOG_LINES_KEPT = 20;
+
+/** A line of the command's log. */
+export interface LogEvent {
+  readonly event: string;
+  readonly pid: number;
+  readonly address?: string;
+}
+
+interface Finished extends Measurement {
+  /** Of standard output. */
+  readonly lines: number;
+  /** The process's CPU seconds at each SIGUSR2 that it got. */
+  readonly cpuMarks: readonly number[];
+}
 
 /** The built command, with a config for one workload. */
 export class Viewgate {
@@ -29,16 +43,35 @@ export class Viewgate {
   async ingest(): Promise<Measurement> {
     let joined: Instant | undefined;
     let closed: Instant | undefined;
-    const { own } = await this.command(['run', '--until-caught-up'], (line) => {
-      if (line.includes('"event":"joined"')) joined ??= now();
-      if (line.includes('"event":"block-closed"')) closed = now();
+    const { own } = await this.command(['run', '--until-caught-up'], ({ event }) => {
+      if (event === 'joined') joined ??= now();
+      if (event === 'block-closed') closed = now();
     });
     if (!joined || !closed) throw new Error('viewgate run logged no "joined" or no "block-closed" event');
     return { ...between(joined, closed, this.rows), own };
   }
 
-  /** Times a whole command, start-up included, and counts the lines of its output. */
-  async command(args: readonly string[], onLog?: (line: string) => void): Promise<Measurement & { lines: number }> {
+  /** Starts `work` when `viewgate run` first logs `event`, and stops the process after it. A hold is a failure. */
+  async serve<T>(
+    args: readonly string[],
+    event: string,
+    work: (logged: LogEvent) => Promise<T>,
+  ): Promise<[T, Finished]> {
+    let working: Promise<T> | undefined;
+    let holds = 0;
+    const finished = await this.command(['run', ...args], (logged) => {
+      if (logged.event === 'held') holds++;
+      if (working || logged.event !== event) return;
+      working = work(logged);
+      void Promise.allSettled([working]).then(() => process.kill(logged.pid, 'SIGTERM'));
+    });
+    if (!working) throw new Error(`viewgate run logged no "${event}" event`);
+    check('the number of holds', holds, 0);
+    return [await working, finished];
+  }
+
+  /** Times a whole command, start-up included. */
+  async command(args: readonly string[], onLog?: (logged: LogEvent) => void): Promise<Finished> {
     const start = now();
     const command = [
       process.execPath,
@@ -58,7 +91,7 @@ export class Viewgate {
     const [, output, errors, probe] = child.stdio as unknown as [null, Readable, Readable, Readable];
     const log: string[] = [];
     createInterface(errors).on('line', (line) => {
-      onLog?.(line);
+      if (line.startsWith('{')) onLog?.(JSON.parse(line));
       if (log.push(line) > LOG_LINES_KEPT) log.shift();
     });
     const kill = (): boolean => process.kill(-Number(child.pid), 'SIGKILL');
@@ -66,9 +99,13 @@ export class Viewgate {
     const [lines, report, [status]] = await Promise.all([countLines(output), text(probe), once(child, 'close')]);
     process.off('exit', kill);
     if (status !== 0) throw new Error(`viewgate ${args.join(' ')} ended with status ${status}:\n${log.join('\n')}`);
-    const usage: NodeJS.ResourceUsage = JSON.parse(report);
-    const own = { cpuSeconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6, peakBytes: usage.maxRSS * 1024 };
-    return { ...between(start, now(), this.rows), own, lines };
+    const usages: NodeJS.ResourceUsage[] = report
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    const last = usages.pop() as NodeJS.ResourceUsage;
+    const own = { cpuSeconds: cpuSecondsOf(last), peakBytes: last.maxRSS * 1024 };
+    return { ...between(start, now(), this.rows), own, lines, cpuMarks: usages.map(cpuSecondsOf) };
   }
 }
 
@@ -103,6 +140,10 @@ export async function withViewgate<T>(
       await rm(directory, { recursive: true });
     }
   });
+}
+
+function cpuSecondsOf({ userCPUTime, systemCPUTime }: NodeJS.ResourceUsage): number {
+  return (userCPUTime + systemCPUTime) / 1e6;
 }
 
 async function countLines(output: AsyncIterable<Buffer>): Promise<number> {

@@ -1,10 +1,13 @@
 import { stackAddresses } from '@viewgate/stack/testing';
 import { expect, test } from 'vitest';
-import { Bench } from '../src/bench.ts';
+import { Bench, freshName } from '../src/bench.ts';
 import { Hits } from '../src/hits.ts';
+import { TINY } from '../src/inputs/shapes.ts';
 import { nativeLimit } from '../src/native-limit.ts';
 import { reportOf } from '../src/report.ts';
 import { speed } from '../src/scenarios/speed.ts';
+import { withKafka } from '../src/topics.ts';
+import { Workload } from '../src/workload.ts';
 
 const bench = () => new Bench(stackAddresses(), 1000, () => {});
 
@@ -21,7 +24,7 @@ test.each([
 ])('the check fails after %s', async (damage, complaint) => {
   const hits = new Hits(bench());
   const run = bench().withTables(hits, async (database) => {
-    for await (const lines of hits.messages()) await database.sql(`INSERT INTO hits FORMAT JSONEachRow\n${lines}`);
+    await database.sql(`INSERT INTO hits ${hits.recipe.dataset.source}`, { param_first: 0, param_rows: hits.rows });
     await database.sql(damage);
   });
   await expect(run).rejects.toThrow(complaint);
@@ -43,4 +46,14 @@ test('targets are judged on the median rate and the highest memory peak', () => 
     [4, true],
     [499, true],
   ]);
+});
+
+test('a kept stack reuses a full topic, and passes over one that is not', async () => {
+  const dataset = { ...TINY, table: freshName('kept') };
+  const topic = () => bench().topicOf(new Workload(bench(), { dataset, rows: 16, partitions: 1 }));
+  const first = await topic();
+  expect(await topic()).toBe(first);
+  const stray = { key: null, value: Buffer.from('{}'), headers: [], timestamp: Date.now() };
+  await withKafka(bench(), (kafka) => kafka.producer().send({ topic: first, partition: 0 }, [stray]));
+  expect(await topic()).not.toBe(first);
 });

@@ -1,50 +1,22 @@
 import { setTimeout } from 'node:timers/promises';
-import { copyRecord, type Position } from '@viewgate/core';
-import { createKafkaClient, type KafkaClient } from '@viewgate/kafka';
+import { copyRecord } from '@viewgate/core';
+import type { KafkaClient } from '@viewgate/kafka';
 import { type Database, execute } from '@viewgate/stack';
-import { type Bench, check, freshName } from '../bench.ts';
+import type { Bench } from '../bench.ts';
 import { Hits } from '../hits.ts';
 import { between, type Measurement, now } from '../measurement.ts';
-import type { Scenario } from '../scenario.ts';
-import { withViewgate } from '../viewgate.ts';
+import { atLeast, figureOf, type Scenario, under } from '../scenario.ts';
+import { emptyTopic, produceSteadily } from '../steady.ts';
+import { startOf, withKafka } from '../topics.ts';
+import { type Viewgate, withViewgate } from '../viewgate.ts';
 
-const PARTITIONS = 8;
 const ROWS_A_SECOND = 4_000;
-const TICK_MS = 100;
+const PACE = { tickRows: ROWS_A_SECOND / 10, tickMs: 100 };
 /** Five minutes of load, at the default size. */
 const SHARE_OF_ROWS = 0.3;
 
-/** Each tick writes one batch to every partition. */
-async function produceSteadily(kafka: KafkaClient, topic: string, hits: Hits): Promise<void> {
-  const producer = kafka.producer();
-  const tickRows = (ROWS_A_SECOND * TICK_MS) / 1000;
-  let due = performance.now();
-  for await (const piece of hits.messages()) {
-    const lines = piece.toString().trimEnd().split('\n');
-    for (let first = 0; first < lines.length; first += tickRows) {
-      const tick = lines
-        .slice(first, first + tickRows)
-        .map((line) => ({ key: null, value: Buffer.from(line), headers: [], timestamp: Date.now() }));
-      await Promise.all(
-        positionsIn(topic).map((to) =>
-          producer.send(
-            to,
-            tick.filter((_, at) => at % PARTITIONS === to.partition),
-          ),
-        ),
-      );
-      due += TICK_MS;
-      await setTimeout(Math.max(0, due - performance.now()));
-    }
-  }
-}
-
-function positionsIn(topic: string): Position[] {
-  return Array.from({ length: PARTITIONS }, (_, partition) => ({ topic, partition, offset: 0 }));
-}
-
 /** Runs the load while a sink reads it, and counts the parts that the sink writes and those that stay active. */
-async function underLoad(kafka: KafkaClient, topic: string, hits: Hits, database: Database): Promise<Measurement> {
+async function underLoad(bench: Bench, topic: string, hits: Hits, database: Database): Promise<Measurement> {
   const start = now();
   const active: number[] = [];
   let isProducing = true;
@@ -54,7 +26,7 @@ async function underLoad(kafka: KafkaClient, topic: string, hits: Hits, database
       await setTimeout(1_000);
     }
   };
-  await Promise.all([sample(), produceSteadily(kafka, topic, hits).finally(() => (isProducing = false))]);
+  await Promise.all([sample(), produceSteadily(bench, topic, hits, PACE).finally(() => (isProducing = false))]);
   const measurement = between(start, now(), hits.rows);
   await database.sql('SYSTEM FLUSH LOGS');
   const written = await database.count("system.part_log WHERE database = currentDatabase() AND event_type = 'NewPart'");
@@ -74,11 +46,11 @@ async function underLoad(kafka: KafkaClient, topic: string, hits: Hits, database
 async function insertEachFetch(
   kafka: KafkaClient,
   topic: string,
-  rows: number,
+  { rows, partitions }: Hits,
   { url, name }: Database,
 ): Promise<void> {
   const fetcher = kafka.fetcher();
-  const positions = positionsIn(topic);
+  const positions = startOf(topic, partitions);
   while (positions.reduce((sum, { offset }) => sum + offset, 0) < rows) {
     for (const fetched of await fetcher.fetch(positions, { maxWaitMs: 500, maxBytes: 50 << 20 })) {
       if (fetched.kind !== 'records') throw new Error('The topic lost records');
@@ -94,32 +66,13 @@ async function insertEachFetch(
   }
 }
 
-async function withTopic<T>(bench: Bench, work: (kafka: KafkaClient, topic: string) => Promise<T>): Promise<T> {
-  const [kafka, topic] = [createKafkaClient({ brokers: bench.stack.brokers }), freshName('steady')];
-  await kafka.createTopic(topic, { partitions: PARTITIONS });
-  return work(kafka, topic).finally(() => kafka.close());
-}
-
-function throughViewgate(bench: Bench, hits: Hits): Promise<Measurement> {
-  return withTopic(bench, (kafka, topic) =>
-    withViewgate(
-      bench,
-      hits,
-      async (viewgate, database) => {
-        let loading: Promise<Measurement> | undefined;
-        let holds = 0;
-        const { own } = await viewgate.command(['run'], (line) => {
-          if (line.includes('"event":"held"')) holds++;
-          if (loading || !line.includes('"event":"joined"')) return;
-          loading = underLoad(kafka, topic, hits, database);
-          void Promise.allSettled([loading]).then(() => process.kill(JSON.parse(line).pid, 'SIGTERM'));
-        });
-        check('the number of holds, as for too many parts', holds, 0);
-        return { ...(await (loading as Promise<Measurement>)), own };
-      },
-      { topic },
-    ),
-  );
+async function throughViewgate(bench: Bench, hits: Hits): Promise<Measurement> {
+  const topic = await emptyTopic(bench, hits);
+  const work = async (viewgate: Viewgate, database: Database): Promise<Measurement> => {
+    const [measurement, { own }] = await viewgate.serve([], 'joined', () => underLoad(bench, topic, hits, database));
+    return { ...measurement, own };
+  };
+  return withViewgate(bench, hits, work, { topic });
 }
 
 export const parts: Scenario<'an insert a fetch' | 'viewgate'> = {
@@ -127,12 +80,13 @@ export const parts: Scenario<'an insert a fetch' | 'viewgate'> = {
   async measure(bench) {
     const rows = Math.ceil(bench.rows * SHARE_OF_ROWS);
     const few = new Hits(bench, { views: 7, rows: Math.ceil(rows / 10) });
-    const naive = await withTopic(bench, (kafka, topic) =>
+    const topic = await emptyTopic(bench, few);
+    const naive = await withKafka(bench, (kafka) =>
       bench.withTables(few, async (database) => {
         bench.progress('inserting each fetch');
         const [measurement] = await Promise.all([
-          underLoad(kafka, topic, few, database),
-          insertEachFetch(kafka, topic, few.rows, database),
+          underLoad(bench, topic, few, database),
+          insertEachFetch(kafka, topic, few, database),
         ]);
         return measurement;
       }),
@@ -140,12 +94,8 @@ export const parts: Scenario<'an insert a fetch' | 'viewgate'> = {
     return { 'an insert a fetch': naive, viewgate: await throughViewgate(bench, new Hits(bench, { views: 7, rows })) };
   },
   targets({ 'an insert a fetch': naive, viewgate }) {
-    const figure = ({ figures }: Measurement, name: string): number => figures?.[name] ?? Number.NaN;
-    const fewer = figure(naive, 'parts written a minute') / figure(viewgate, 'parts written a minute');
-    const growth = figure(viewgate, 'active parts, at the end') / figure(viewgate, 'active parts, midway');
-    return [
-      { name: 'times fewer parts written', value: fewer, goal: 'at least 10', met: fewer >= 10 },
-      { name: 'active parts, at the end / midway', value: growth, goal: 'at most 1.25', met: growth <= 1.25 },
-    ];
+    const fewer = figureOf(naive, 'parts written a minute') / figureOf(viewgate, 'parts written a minute');
+    const growth = figureOf(viewgate, 'active parts, at the end') / figureOf(viewgate, 'active parts, midway');
+    return [atLeast('times fewer parts written', fewer, 10), under('active parts, at the end / midway', growth, 1.25)];
   },
 };
