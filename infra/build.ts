@@ -4,6 +4,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { buildPage } from './build-page.ts';
 import { bundledPackages, dependencyProblems, licenceNotices, manifestIn } from './bundled-packages.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -43,5 +44,7 @@ if (name === 'viewgate') {
   const problems = dependencyProblems(ROOT, metafile);
   for (const problem of problems) console.error(problem);
   if (problems.length > 0) process.exit(1);
-  await writeFile(join(ROOT, outdir, 'THIRD-PARTY-NOTICES.txt'), licenceNotices(bundledPackages(ROOT, [metafile])));
+  const page = await buildPage(ROOT, join(outdir, 'console'));
+  const notices = licenceNotices(bundledPackages(ROOT, [metafile, page]));
+  await writeFile(join(ROOT, outdir, 'THIRD-PARTY-NOTICES.txt'), notices);
 }

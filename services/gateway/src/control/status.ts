@@ -17,6 +17,8 @@ export interface PartitionStatus extends TopicPartition {
 export interface StreamStatus {
   readonly stream: string;
   readonly state: 'running' | 'stopped' | 'paused' | 'held';
+  /** A held stream may be paused too. */
+  readonly isPaused: boolean;
   readonly members: number;
   readonly lag: number;
   readonly holds: readonly Hold[];
@@ -46,6 +48,7 @@ export async function readStatus(context: StreamContext & { readonly signal?: Ab
   return {
     stream: stream.name,
     state: distinct.length > 0 ? 'held' : isPaused ? 'paused' : members > 0 ? 'running' : 'stopped',
+    isPaused,
     members,
     lag: partitions.reduce((sum, { lag }) => sum + lag, 0),
     holds: distinct,
@@ -59,9 +62,7 @@ export async function readStatus(context: StreamContext & { readonly signal?: Ab
   };
 }
 
-type GroupStatus = Pick<StreamStatus, 'members' | 'partitions' | 'openBlocks' | 'choices'> & {
-  readonly isPaused: boolean;
-};
+type GroupStatus = Pick<StreamStatus, 'members' | 'partitions' | 'openBlocks' | 'choices' | 'isPaused'>;
 
 async function readGroup(context: StreamContext, holds: Hold[]): Promise<GroupStatus> {
   const { kafka, stream } = context;
