@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { addControlCommands } from './commands/control/index.ts';
 import { addDlqCommands } from './commands/dlq/index.ts';
+import { addInitCommand } from './commands/init/index.ts';
 import { addRebuildCommands } from './commands/rebuild/index.ts';
 import { addCommand, jsonOption, showExamplesInGroups, streamOption } from './define.ts';
 
@@ -12,6 +13,8 @@ export function createProgram(): Command {
     .addOption(new Option('-c, --config <file>', 'the config file').default('viewgate.yaml').env('VIEWGATE_CONFIG'))
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
+
+  addInitCommand(program);
 
   addCommand(program, 'run', 'consume the streams, and serve HTTP', () => import('./commands/run.ts'), [
     'run',

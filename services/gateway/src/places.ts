@@ -2,6 +2,7 @@ import { Fault, type Position, partitionKey, shortHash, type TopicPartition } fr
 import { type Checkpoint, fromCommit, toCommit } from '@viewgate/delivery';
 import type { CommittedOffset, Generation, TopicInfo } from '@viewgate/kafka';
 import type { StreamContext } from './context.ts';
+import { requireTakenOver } from './take-over.ts';
 
 /** Where the stream stands in one partition. */
 export type Place = TopicPartition &
@@ -78,13 +79,15 @@ export function offsetGap(position: Position, earliest: number, latest: number):
 
 /** Gives every place a checkpoint. A new partition starts at its earliest offset. */
 export async function settlePlaces(
-  { kafka, notes, stream }: StreamContext,
+  context: StreamContext,
   generation: Generation,
   topics: readonly TopicInfo[],
   places: readonly Place[],
 ): Promise<Checkpoint[]> {
+  const { kafka, notes, stream } = context;
   const lost = lostPlace(places);
   if (lost) throw lost;
+  await requireTakenOver(context, topics);
   const fresh = places.filter(({ kind }) => kind === 'new');
   const starts = fresh.length > 0 ? await kafka.listOffsets(fresh, 'earliest') : [];
   // The offset, then the marker, then our own metadata: a crash anywhere leaves a foreign offset, which is settled again.

@@ -2,6 +2,9 @@ import { obstaclesOf, readGraph } from '@viewgate/clickhouse';
 import { Fault, tablesOf } from '@viewgate/core';
 import { Ledger } from '@viewgate/delivery';
 import type { StreamContext } from '../context.ts';
+import { offsetsToTakeOver } from '../take-over.ts';
+import { readTopics } from '../topics.ts';
+import { withExclusiveStream } from './exclusive.ts';
 
 export interface Change {
   /** The statement itself, or a sentence for a change to Kafka. */
@@ -22,7 +25,13 @@ export async function planPreparation(contexts: readonly StreamContext[]): Promi
   const plan = (description: string, apply: Change['apply']): void =>
     void changes.set(description, { description, apply });
 
-  for (const { kafka, clickhouse, stream, store } of contexts) {
+  const asProblem = (error: unknown): undefined => {
+    if (!(error instanceof Fault) || error.kind === 'passing') throw error;
+    problems.set(error.message, { message: error.message, fix: error.fix });
+  };
+
+  for (const context of contexts) {
+    const { kafka, clickhouse, stream, store } = context;
     for (const topic of stream.topic ?? []) {
       if (!(await kafka.describeTopic(topic))) plan(`Create the topic ${topic}`, () => kafka.createTopic(topic));
     }
@@ -36,10 +45,7 @@ export async function planPreparation(contexts: readonly StreamContext[]): Promi
     }
 
     for (const table of tablesOf(stream)) {
-      const graph = await readGraph(clickhouse, table).catch((error: unknown) => {
-        if (!(error instanceof Fault) || error.kind === 'passing') throw error;
-        problems.set(error.message, { message: error.message, fix: error.fix });
-      });
+      const graph = await readGraph(clickhouse, table).catch(asProblem);
       const ledger =
         graph && stream.dedupe && table === stream.table ? new Ledger(clickhouse, stream, graph.root) : undefined;
       if (ledger && !(await ledger.exists()))
@@ -51,6 +57,24 @@ export async function planPreparation(contexts: readonly StreamContext[]): Promi
         else problems.set(message, { message, fix });
       }
     }
+
+    const takeOver = await planTakeOver(context).catch(asProblem);
+    if (takeOver) plan(takeOver.description, takeOver.apply);
   }
   return { changes: [...changes.values()], problems: [...problems.values()] };
+}
+
+async function planTakeOver(context: StreamContext): Promise<Change | undefined> {
+  const { name, take_over: group } = context.stream;
+  if (group === undefined || (await offsetsToTakeOver(context, await readTopics(context))).length === 0)
+    return undefined;
+  return {
+    description: `Start the stream ${name} at the offsets of the group ${group}, whose consumers must never start again`,
+    // They are read again, since the question may have been on the screen for a while.
+    apply: () =>
+      withExclusiveStream(context, async ({ generation, topics }) => {
+        const offsets = await offsetsToTakeOver(context, topics);
+        if (offsets.length > 0) await generation.commit(offsets.map((offset) => ({ ...offset, metadata: '' })));
+      }),
+  };
 }
