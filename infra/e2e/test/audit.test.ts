@@ -105,20 +105,34 @@ describe.concurrent('the share of rows passed', () => {
       hop('sums', 'n UInt64', 'SummingMergeTree ORDER BY tuple()', 'SELECT count() AS n FROM src WHERE k < 20'),
       copy('few', 'src', 'v = 1'),
       copy('half', 'src', 'id % 2 = 0'),
+      hop('spread', 'id UInt64', 'MergeTree ORDER BY id', 'SELECT id FROM src ARRAY JOIN range(3) AS i WHERE k < 20'),
+      hop(
+        'tags',
+        'i UInt8, n UInt64',
+        'SummingMergeTree ORDER BY i',
+        'SELECT arrayJoin(range(3)) AS i, count() AS n FROM src WHERE id % 2 = 0 GROUP BY i',
+      ),
     ].join('');
     const start = now() - 4000;
     const rows = timed(range(4000), (id) => start + id).map((row) =>
       row.id >= 3700 && row.k < 3 ? { ...row, k: 99 } : row,
     );
-    const views = { half_mv: { min_pass: 0.6 }, few_mv: { min_pass: '10%' }, gone_mv: { min_pass: 1 } };
+    const views = {
+      half_mv: { min_pass: 0.6 },
+      tags_mv: { min_pass: 0.6 },
+      few_mv: { min_pass: '10%' },
+      gone_mv: { min_pass: 1 },
+    };
     const s = await delivered(t, { sql, stream: { views } }, rows);
     const hops = await expectAudit(s, {
       known_mv: 'share-changed',
       sums_mv: 'share-changed',
       half_mv: 'below-min-pass',
+      spread_mv: 'share-changed',
+      tags_mv: 'below-min-pass',
       gone_mv: 'view-unknown',
     });
-    expect(hops.half_mv.share).toBe(0.5);
+    expect([hops.half_mv.share, hops.tags_mv.share]).toEqual([0.5, 0.5]);
     expect(Math.abs(Date.parse(hops.known_mv.findings[0].period.from) / 1000 - (start + 3700))).toBeLessThan(60);
   });
 });

@@ -30,6 +30,10 @@ test('every usual way to send a body gives the same records', async (t) => {
     [`\ufeff\r\n${first}\r\n\r\n  ${second}\r\n`, { 'content-type': 'application/json; charset="utf-8"' }],
     [`${first}\r${second}`, { 'content-encoding': 'identity' }],
     [`[\n  ${first},\n  ${second}\n]`, { 'content-type': 'application/json' }],
+    [LINES, { 'content-type': 'json' }],
+    [LINES, { 'content-type': '' }],
+    [LINES, { 'content-type': 'text/plain; charset=US-ASCII' }],
+    [gzipSync(LINES), {}],
     [gzipSync(LINES), { 'content-encoding': 'GZIP' }],
     [zstdFrame(0, Buffer.byteLength(LINES), Buffer.from(LINES)), { 'content-encoding': 'zstd' }],
     [Buffer.from(LINES.replace('€', '\x80'), 'latin1'), { 'content-type': 'text/plain; charset=windows-1252' }],
@@ -40,6 +44,7 @@ test('every usual way to send a body gives the same records', async (t) => {
     expect({ status, answer, headers }).toEqual({ status: 200, answer: { accepted: 2, rejected: [] }, headers });
   }
   expect(await valuesOf(s)).toEqual(ways.flatMap(() => [first, second]));
+  expect((await http.send('POST', '/v1/streams/main/events/', {}, LINES)).status).toBe(200);
 });
 
 test('each rejected event is named and becomes a letter, and wait sees the rows of another process', async (t) => {

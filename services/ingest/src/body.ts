@@ -12,6 +12,8 @@ const CODECS = new Map([
 /** A chunk takes this much beside its bytes, which counts when a client sends them one at a time. */
 const CHUNK_OVERHEAD = 256;
 const CHARSET = /;\s*charset\s*=\s*"?([^\s";]+)/i;
+/** TextDecoder would take the name ASCII for windows-1252, and garble the UTF-8 that is often sent under it. */
+const UTF_8 = /^(utf-?8|(us-)?ascii)$/i;
 
 /** Bytes are charged as they arrive, so a client that only announces a large body keeps nobody else out. */
 export function receiveBody(request: IncomingMessage, limit: number, lease: Lease): Promise<Buffer> {
@@ -52,9 +54,11 @@ export function textOf(body: Buffer, headers: IncomingHttpHeaders, limits: Inges
   if (/^multipart\//i.test(type)) {
     throw new Refusal('unsupported', 'Send the events as the whole body (curl --data-binary), not as a form upload.');
   }
-  const plain = encoding === undefined ? body : inflate(body, encoding.toLowerCase(), limits.decompressed_size);
+  // No JSON starts as gzip does, and a browser's beacon cannot set the header.
+  const coding = encoding?.toLowerCase() ?? (body[0] === 0x1f && body[1] === 0x8b ? 'gzip' : undefined);
+  const plain = coding === undefined ? body : inflate(body, coding, limits.decompressed_size);
   const charset = CHARSET.exec(type)?.[1];
-  const text = charset === undefined || /^utf-?8$/i.test(charset) ? plain : transcode(plain, charset);
+  const text = charset === undefined || UTF_8.test(charset) ? plain : transcode(plain, charset);
   if (text !== body) lease.take(text.length);
   return text;
 }

@@ -2,7 +2,7 @@ import type { Server } from 'node:http';
 import cors, { type FastifyCorsOptions } from '@fastify/cors';
 import swagger from '@fastify/swagger';
 import type { Config } from '@viewgate/core';
-import type { FastifyHttpOptions, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyError, FastifyHttpOptions, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { DOCUMENT, EVENTS_SCHEMA } from './openapi.ts';
 
 type EventsRoute = { Params: { stream: string }; Querystring: { wait?: unknown } };
@@ -57,5 +57,11 @@ async function addEventsRoute(scope: FastifyInstance, { hasOrigins, allowsOrigin
   scope.addContentTypeParser('*', (_request, _payload, done) => done(null));
   scope.setValidatorCompiler(() => () => true);
   scope.setSerializerCompiler(() => JSON.stringify);
+  // Fastify refuses a Content-Type that is empty or has no slash before any parser is asked.
+  scope.setErrorHandler<FastifyError>((error, request, reply) => {
+    if (error.code !== 'FST_ERR_CTP_INVALID_MEDIA_TYPE') throw error;
+    handle(request as EventsRequest, reply);
+  });
   scope.post<EventsRoute>('', { schema: EVENTS_SCHEMA }, handle);
+  scope.post<EventsRoute>('/', { schema: { hide: true }, prefixTrailingSlash: 'slash' }, handle);
 }

@@ -3,8 +3,6 @@ import { saslSchema } from './sasl.ts';
 import { duration, listOf, text } from './scalars.ts';
 import { tlsSchema } from './tls.ts';
 
-export type { SaslConfig, TokenEndpoint } from './sasl.ts';
-
 /** As cloud consoles print an address. */
 const PROTOCOL = /^(SASL_)?(SSL|PLAINTEXT):\/\//i;
 const MSK_HOST = /\.kafka(?:-serverless)?\.([a-z\d-]+)\.amazonaws\.com/i;

@@ -3,9 +3,6 @@ import { createSecureContext } from 'node:tls';
 import { z } from 'zod';
 import { flag, secret, text } from './scalars.ts';
 
-export * from '../json-request.ts';
-export * from '../tls-trouble.ts';
-
 /** Options of `tls.connect`. */
 export interface TlsOptions {
   readonly ca?: string;

@@ -20,7 +20,7 @@ export async function readSlices(
   window: Window,
   lettered: readonly string[],
 ): Promise<Slice[]> {
-  const { source, view, isAggregating, isDirect } = feeder;
+  const { source, view, isAggregating, isDirect, multiplies } = feeder;
   if (isAggregating && !isDirect) return [];
   const keys = keyColumnsOf(source);
   const column = timeColumnAmong(
@@ -35,7 +35,16 @@ export async function readSlices(
   const sliced = `(SELECT *, ${slice} AS _vg_slice FROM ${rows})`;
 
   const select = (output: string): string => replaceTable(withOutput(view.select, output), view.source, sliced);
-  const passed = isAggregating
+  // Where a row can give several, the rows are numbered so that each counts once.
+  const numbered = `(SELECT *, rowNumberInAllBlocks() AS _vg_row FROM ${sliced})`;
+  const outputs = isAggregating
+    ? 'groupBitmapMapState(map(_vg_slice, _vg_row)) AS _vg_rows'
+    : 'map(_vg_slice, _vg_row) AS _vg_rows';
+  const distinct = `SELECT _vg_at, 0, _vg_counts[_vg_at]
+    FROM (SELECT groupBitmapMap${isAggregating ? 'Merge' : ''}(_vg_rows) AS _vg_counts
+          FROM (${replaceTable(withOutput(view.select, outputs), view.source, numbered)}))
+    ARRAY JOIN mapKeys(_vg_counts) AS _vg_at`;
+  const all = isAggregating
     ? `SELECT _vg_at, 0, _vg_count FROM (${select('sumMap([_vg_slice], [toUInt64(1)]) AS _vg_counts')})
        ARRAY JOIN _vg_counts.1 AS _vg_at, _vg_counts.2 AS _vg_count`
     : isDirect
@@ -43,7 +52,7 @@ export async function readSlices(
       : `SELECT toInt64(0), 0, count() FROM (${replaceTable(view.select, view.source, rows)})`;
   return clickhouse.rows<Slice>(
     `SELECT start, sum(taken) AS rows, sum(kept) AS passed
-     FROM (SELECT _vg_slice AS start, count() AS taken, toUInt64(0) AS kept FROM ${sliced} GROUP BY start UNION ALL ${passed})
+     FROM (SELECT _vg_slice AS start, count() AS taken, toUInt64(0) AS kept FROM ${sliced} GROUP BY start UNION ALL ${isDirect && multiplies ? distinct : all})
      GROUP BY start HAVING rows > 0 ORDER BY start`,
   );
 }
@@ -76,7 +85,7 @@ export function judgeShare(
   window: Window,
   least: number | undefined,
 ): Finding[] {
-  const { view, source, unsteady, multiplies } = feeder;
+  const { view, source, unsteady, multiplies, isDirect } = feeder;
   const since = (start: number): Finding['period'] => (start > 0 ? periodOf({ ...window, since: start }) : undefined);
   const findings: Finding[] = [];
   if (least !== undefined && slices.length > 0) {
@@ -91,7 +100,7 @@ export function judgeShare(
       });
     }
   }
-  const step = unsteady || multiplies ? undefined : findStep(slices);
+  const step = unsteady || (multiplies && !isDirect) ? undefined : findStep(slices);
   if (step) {
     findings.push({
       kind: 'share-changed',

@@ -2,7 +2,7 @@ import { quoteName, quoteString, quoteTable } from '@viewgate/clickhouse';
 import type { ColumnSpec, Finding } from '@viewgate/core';
 import { type Expression, identifier, isAggregate, originsOf, sqlOf } from '../../syntax/index.ts';
 import { headOf } from '../../syntax/outline.ts';
-import { engineColumnsOf, isInKey } from '../engines.ts';
+import { engineColumnsOf, isInKey, mergingOf } from '../engines.ts';
 import { advice, type Fix, statements } from '../finding.ts';
 import { baseNameOf } from '../measures.ts';
 import { CHOOSES, fits, type Range, rangeOf, rangeOfType } from '../ranges.ts';
@@ -28,8 +28,24 @@ export function narrowingRule(hop: Hop): Finding[] {
       const fix = fixFor(hop, column, origin.type);
       return { rule: 'narrowing-cast', severity: loss.severity, object: hop.view.name, message, ...fix };
     }
-    return [];
+    return narrowSum(hop, column, origins) ?? [];
   });
+}
+
+/** Merges add up in the column's own type, and a view with no column list gives `1 AS hits` a UInt8. */
+function narrowSum(hop: Hop, column: ColumnSpec, origins: readonly Expression[]): Finding | undefined {
+  const { view } = hop;
+  const { target } = view;
+  const [type = '', sign] = /^(U?)Int(?:8|16)$/.exec(bareType(column.type)) ?? [];
+  if (!type || mergingOf(target, column).kind !== 'sums') return undefined;
+  const wider = column.type.replace(type, `${sign}Int64`);
+  return {
+    rule: 'narrowing-cast',
+    severity: origins.some((origin) => origin.kind === 'constant' && origin.sql !== '0') ? 'error' : 'warning',
+    object: view.name,
+    message: `Merges add up ${target.name}.${column.name}, which is ${type}: a sum above ${rangeOfType(type)?.[1]} wraps round, silently.`,
+    ...widen(hop, column.name, wider),
+  };
 }
 
 /** `expression` is left out for the elements of arrays and maps. */
@@ -102,6 +118,15 @@ function nullLoss(from: string, to: string): Loss | undefined {
   return isNullable(from) && !takesNull ? { severity: 'info', effect: 'a NULL makes the view throw' } : undefined;
 }
 
+function widen(hop: Hop, name: string, type: string): Fix {
+  const { target, select } = hop.view;
+  const alter = `ALTER TABLE ${quoteTable(target)} MODIFY COLUMN ${quoteName(name)} ${type}`;
+  if (!target.table.startsWith('.inner')) return statements([alter]);
+  // An inner table is read through its view, which casts to types of its own until its query changes.
+  const cast = `CAST(${identifier(name)}, ${quoteString(type)}) AS ${identifier(name)}`;
+  return statements([alter, modifyQuery(hop, `SELECT * REPLACE (${cast}) FROM (${select})`)]);
+}
+
 function fixFor(hop: Hop, column: ColumnSpec, type: string): Fix {
   const { target, select } = hop.view;
   const { name } = column;
@@ -109,7 +134,7 @@ function fixFor(hop: Hop, column: ColumnSpec, type: string): Fix {
     const isSimple = column.type.startsWith('SimpleAggregateFunction');
     const plain = isNullable(type) || isNullable(column.type) ? `Nullable(${bareType(type)})` : bareType(type);
     const wider = isSimple ? `SimpleAggregateFunction(${aggregationOf(column.type).name}, ${plain})` : plain;
-    return statements([`ALTER TABLE ${quoteTable(target)} MODIFY COLUMN ${quoteName(name)} ${wider}`]);
+    return widen(hop, name, wider);
   }
   if (isNullable(type) && !isNullable(column.type)) return advice(`Say what a NULL in ${name} becomes, with ifNull.`);
   const isChecked = rangeOfType(column.type) !== undefined;

@@ -33,6 +33,12 @@ export function readsRule(hop: Hop, subject: Subject): Finding[] {
     findings.push({ rule: 'self-join', severity: 'error', object, message, ...computeOnRead(hop) });
   }
   for (const join of joins) {
+    const keepsOther = join.side === 'FULL' || join.side === (readsSource(join.right) ? 'LEFT' : 'RIGHT');
+    if (keepsOther && join.strictness !== 'SEMI' && readsSource(join.left) !== readsSource(join.right)) {
+      const message = `Its ${join.side} JOIN gives every row of the other table that the inserted block does not match, and so writes those rows again with each insert.`;
+      findings.push({ rule: 'join', severity: 'error', object, message, ...computeOnRead(hop) });
+      continue;
+    }
     const tables = costlyReads(readsSource(join.right) ? join.left : join.right, hop, subject);
     if (!tables) continue;
     const missed = join.side === 'INNER' ? 'is dropped' : 'gets default values';

@@ -12,6 +12,9 @@ import { bareType, isNullable } from '../types.ts';
 /** Different arguments give different results, or as good as always. */
 const KEEPS_APART = /^(tuple|toString|toUnixTimestamp\w*|toUInt64|reverse|hex|halfMD5|MD5|SHA\d+|xxh3|\w*Hash\w*)?$/;
 
+/** A number that names something, and is not meant to be added up. */
+const IDENTIFIER = /(^u?|_)(id|ID)$|[a-z](Id|ID)$/;
+
 /** From fine to coarse: each decides those after it. */
 const PERIODS = [
   /^toStartOfSecond$/,
@@ -44,7 +47,7 @@ export function targetKeyRule(hop: Hop): Finding[] {
     if (!feed.column || kept.includes(feed) || looseColumnsOf(feed).length === 0) return false;
     const { kind } = mergingOf(target, feed.column);
     if (kind === 'keeps-last') return isGrouped && !engineColumnsOf(target).includes(feed.name);
-    return kind === 'keeps-any' || (kind === 'sums' && isGrouped);
+    return kind === 'keeps-any' || (kind === 'sums' && (isGrouped || IDENTIFIER.test(feed.name)));
   });
   if (lost.length === 0) return [];
 
