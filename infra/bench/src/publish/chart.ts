@@ -10,7 +10,7 @@ const HEADLINE = { top: 36, pitch: 30, labelWidth: 250, barWidth: 480 };
 const GRID = { top: 180, pitch: 20, labelWidth: 250, barWidth: 110 };
 const CAPTIONS = {
   viewgate: 'viewgate, exactly once',
-  'Kafka engine': "ClickHouse's Kafka engine, at least once",
+  'Kafka engine': 'Kafka table engine, at least once',
   'Native limit': 'The limit: ready blocks, no Kafka',
 };
 
