@@ -5,9 +5,9 @@ import { messageOf } from '@viewgate/core';
 import { createDatabase, type StackAddresses, startStack } from '@viewgate/stack';
 import { Command } from 'commander';
 import { showCounts } from './counts.ts';
-import { POISON_SCANS, produceScans, UNDECODABLE } from './scans.ts';
+import { POISON_SCANS, produceScans, trickleScans, UNDECODABLE } from './scans.ts';
 import { figure, heading, say } from './screen.ts';
-import { ingest, PIPELINE, showLetters, viewgate } from './viewgate.ts';
+import { ingest, PIPELINE, serve, showLetters, viewgate } from './viewgate.ts';
 
 const NONE_MISSING = { source: 0, 'roll-up': 0, reshaping: 0, 'latest version': 0, routing: 0 };
 
@@ -40,7 +40,24 @@ async function demonstrate(stack: StackAddresses, events: number): Promise<void>
   heading(`All counts are equal: each of the ${figure(events)} scans is counted once by every pattern.`);
 }
 
-const program = new Command('npm run demo --').option('--events <n>', 'how many scans to stream', '1000000').parse();
+async function keepRunning(stack: StackAddresses, events: number): Promise<void> {
+  heading('8. Scans keep coming. Watch them, and mend, replay or discard the letters');
+  const stopper = new AbortController();
+  const stop = (): void => stopper.abort();
+  process.on('SIGINT', stop).on('SIGTERM', stop);
+  const work = [serve(stack, stopper.signal), trickleScans(stack.brokers, events, stopper.signal)];
+  await Promise.all(work).catch((error: unknown) => {
+    // Ctrl-C reaches the servers too.
+    if (stopper.signal.aborted) return;
+    stop();
+    throw error;
+  });
+}
+
+const program = new Command('npm run demo --')
+  .option('--events <n>', 'how many scans to stream', '1000000')
+  .option('--keep', 'then leave the gateway and its console running, with live traffic')
+  .parse();
 const events = Number(program.opts().events);
 if (!Number.isSafeInteger(events) || events < 100) program.error('--events takes a whole number, of at least 100');
 
@@ -48,7 +65,9 @@ try {
   heading('1. Start Kafka and ClickHouse');
   const stack = await startStack();
   say(`Kafka at ${stack.brokers}, ClickHouse at ${stack.clickhouse}`);
-  await demonstrate(stack, events).finally(stack.stop);
+  await demonstrate(stack, events)
+    .then(() => program.opts().keep && keepRunning(stack, events))
+    .finally(stack.stop);
 } catch (error) {
   program.error(`\nThe demo failed. ${messageOf(error)}`);
 }

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import type { StackAddresses } from '@viewgate/stack';
-import { execa } from 'execa';
+import { execa, type ResultPromise } from 'execa';
 import { say } from './screen.ts';
 
 export const PIPELINE = fileURLToPath(new URL('../parcels', import.meta.url));
@@ -15,10 +15,20 @@ interface ListedLetter {
 }
 
 /** Shows the command, and runs it beside the pipeline's viewgate.yaml. */
-export async function viewgate(stack: StackAddresses, command: string): Promise<{ stdout: string; stderr: string }> {
+export function viewgate(stack: StackAddresses, command: string, buffer = true): ResultPromise<{ cwd: string }> {
   say(`$ viewgate ${command}`, 'dim');
   const env = { KAFKA_BROKERS: stack.brokers.join(), CLICKHOUSE_URL: stack.clickhouse };
-  return execa(process.execPath, [COMMAND, ...command.split(' ')], { cwd: PIPELINE, env });
+  return execa(process.execPath, [COMMAND, ...command.split(' ')], { cwd: PIPELINE, env, buffer });
+}
+
+/** Runs the gateway until the signal aborts, and tells where its console is. */
+export async function serve(stack: StackAddresses, stopping: AbortSignal): Promise<void> {
+  const gateway = viewgate(stack, 'run', false);
+  stopping.addEventListener('abort', () => gateway.kill());
+  for await (const line of gateway.iterable({ from: 'stderr' })) {
+    const [entry] = jsonLines<{ event?: string; address?: string }>(line);
+    if (entry?.event === 'listening') say(`The console is at ${entry.address}/ until Ctrl-C.`, 'green');
+  }
 }
 
 /** Consumes all there is, and gives the seconds from joining the group to the last commit. */
