@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
-import type { ErrorBody, Overview } from '../src/admin/api.ts';
+import type { CauseList, ErrorBody, Overview } from '../src/admin/api.ts';
 import { Controls } from './controls.tsx';
 import { ago, counted, duration, visible } from './format.ts';
 import { Fix, type Tone } from './parts/text.tsx';
-import type { Problem } from './problems.ts';
+import { countLetters, type Problem } from './problems.ts';
 import { hrefOf } from './route.ts';
 
 export const STATES: Readonly<Record<Overview['state'], { readonly title: string; readonly tone: Tone }>> = {
@@ -17,20 +17,20 @@ export const STATES: Readonly<Record<Overview['state'], { readonly title: string
 
 /** Three times the longest that a block waits by default. */
 const BEHIND_MS = 30_000;
+const NEW_LETTER_MS = 300_000;
 
 interface Props {
   readonly overview: Overview;
   readonly error?: ErrorBody;
   readonly problems: readonly Problem[];
-  readonly letters: number;
+  readonly causes?: CauseList;
 }
 
 /** The stream's state in one sentence, and what to do about it. */
-export function Banner({ overview, error, problems, letters }: Props): JSX.Element {
-  const { stream, state, holds, flow, time } = overview;
-  const isBehind = state === 'running' && (flow.waitMs ?? 0) > BEHIND_MS;
-  const { title, tone } =
-    isBehind && !error ? { title: 'Running behind', tone: 'warn' } : STATES[error ? 'unknown' : state];
+export function Banner({ overview, error, problems, causes }: Props): JSX.Element {
+  const { stream, holds, time } = overview;
+  const letters = countLetters(causes);
+  const { title, tone } = error ? STATES.unknown : headlineOf(overview, causes);
   const grave = problems.filter(({ kind, tone }) => kind !== 'hold' && tone === 'bad').length;
   return (
     <section class={`banner ${tone}`}>
@@ -65,6 +65,13 @@ export function Banner({ overview, error, problems, letters }: Props): JSX.Eleme
       ))}
     </section>
   );
+}
+
+function headlineOf({ state, flow, time }: Overview, letters: CauseList | undefined): { title: string; tone: Tone } {
+  if (state !== 'running') return STATES[state];
+  if ((flow.waitMs ?? 0) > BEHIND_MS) return { title: 'Running behind', tone: 'warn' };
+  const hasNewLetters = letters?.causes.some(({ last }) => time - Date.parse(last) < NEW_LETTER_MS);
+  return hasNewLetters ? { title: 'Running, with new letters', tone: 'warn' } : STATES.running;
 }
 
 function gistOf({ state, members, lag, flow, holds, partitions }: Overview): string {

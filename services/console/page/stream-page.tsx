@@ -37,7 +37,7 @@ export function StreamPage({ route }: { route: Route }): JSX.Element {
   ];
   return (
     <>
-      <Banner overview={overview} error={error} problems={problems} letters={countLetters(causes.data)} />
+      <Banner overview={overview} error={error} problems={problems} causes={causes.data} />
       <nav class="tabs" aria-label="Sections">
         {tabs.map(([name, title, count, tone]) => (
           <a key={title} href={hrefOf({ stream, tab: name })} aria-current={name === tab && 'page'}>

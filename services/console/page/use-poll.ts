@@ -16,7 +16,7 @@ export function refreshAll(): void {
   document.dispatchEvent(new Event(REFRESH));
 }
 
-/** Asks again `everyMs` after each answer, or with no period only on a refresh. A hidden tab asks nothing. */
+/** Asks again `everyMs` after each answer, or with no period only on a refresh. A hidden tab does not poll. */
 export function usePoll<Answer>(path: string, everyMs?: number): Polled<Answer> {
   const [state, setState] = useState<Polled<Answer> & { path: string }>({ path });
   useEffect(() => {
@@ -28,7 +28,7 @@ export function usePoll<Answer>(path: string, everyMs?: number): Polled<Answer> 
     };
     const ask = async (): Promise<void> => {
       stop();
-      if (document.hidden) return;
+      if (everyMs && document.hidden) return;
       asking = new AbortController();
       const { signal } = asking;
       const outcome: Polled<Answer> = await get<Answer>(path, signal).then(
@@ -40,7 +40,8 @@ export function usePoll<Answer>(path: string, everyMs?: number): Polled<Answer> 
       if (everyMs) timer = window.setTimeout(ask, outcome.error ? Math.min(everyMs, RETRY_MS) : everyMs);
     };
     const listening = new AbortController();
-    for (const event of [REFRESH, 'visibilitychange']) document.addEventListener(event, ask, listening);
+    for (const event of everyMs ? [REFRESH, 'visibilitychange'] : [REFRESH])
+      document.addEventListener(event, ask, listening);
     void ask();
     return () => {
       listening.abort();

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { CauseList, CauseSummary } from '../../src/admin/api.ts';
 import { ago, counted, percent, sentence, visible, whole } from '../format.ts';
 import { Chip, Empty, Trouble } from '../parts/text.tsx';
@@ -13,7 +13,11 @@ export function Letters({ route, polled: { data, error } }: { route: Route; poll
   const [job, setJob] = useState<Job>();
   const { causes = [], reading, unlisted = 0, isLocked } = data ?? {};
   const isKnown = data && reading === undefined;
-  const chosen = causes.find(({ id }) => id === route.cause) ?? causes[0];
+  // The order changes with the counts, and must not take the reader to another cause.
+  const shown = useRef<string | undefined>(undefined);
+  const causeWith = (wanted?: string): CauseSummary | undefined => causes.find(({ id }) => id === wanted);
+  const chosen = causeWith(route.cause) ?? causeWith(shown.current) ?? causes[0];
+  shown.current = chosen?.id;
   return (
     <div class="stack">
       {error && <Trouble error={error} />}

@@ -15,19 +15,28 @@ export interface Arrangement {
 
 export const BOX_WIDTH = 256;
 
+const WAYS = [
+  ['LR', 140],
+  ['LR', 56],
+  ['TB', 36],
+] as const;
+
 /** Left to right if that fits the width, or else top to bottom. Undefined if neither does. */
 export function arrange(boxes: readonly Box[], width: number): Arrangement | undefined {
   if (width < 2 * BOX_WIDTH) return undefined;
-  const across = arrangeTowards('LR', boxes);
-  const arrangement = across.width <= width ? across : arrangeTowards('TB', boxes);
-  return arrangement.width <= width ? arrangement : undefined;
+  for (const [direction, gap] of WAYS) {
+    const arrangement = arrangeTowards(direction, gap, boxes);
+    if (arrangement.width <= width) return arrangement;
+  }
+  return undefined;
 }
 
-function arrangeTowards(rankdir: 'LR' | 'TB', boxes: readonly Box[]): Arrangement {
+function arrangeTowards(rankdir: 'LR' | 'TB', ranksep: number, boxes: readonly Box[]): Arrangement {
   const isAcross = rankdir === 'LR';
-  const graph = new Graph().setGraph({ rankdir, nodesep: 16, ranksep: isAcross ? 64 : 36 });
+  const graph = new Graph().setGraph({ rankdir, nodesep: 14, ranksep });
   for (const { id, height } of boxes) graph.setNode(id, { width: BOX_WIDTH, height });
-  for (const { id, parents } of boxes) for (const parent of parents) graph.setEdge(parent, id, {});
+  // dagre puts the edge that it got last first.
+  for (const { id, parents } of boxes.toReversed()) for (const parent of parents) graph.setEdge(parent, id, {});
   layout(graph);
 
   /** The middle of the side where edges leave (1) or arrive (-1). */

@@ -39,10 +39,10 @@ export function nodesOf(overview: Overview, problems: readonly Problem[], audit?
     },
   ];
   for (const hop of hops) {
-    const { name, kind, source, target, engine, ms, parts, fullest, rowsPerSecond } = hop;
+    const { name, kind, source, target, engine, ms, parts, rowsPerSecond } = hop;
     const parents = kind === 'table' ? [TOPIC] : hops.flatMap((other) => (other.target === source ? other.name : []));
     const flowing = kind === 'table' && !isRouted ? flow.delivered : rowsPerSecond;
-    const audited = audit?.hops.find(({ view }) => view === name)?.share;
+    const audited = audit?.hops.find(({ view }) => view === name);
     nodes.push({
       id: name,
       kind,
@@ -54,9 +54,9 @@ export function nodesOf(overview: Overview, problems: readonly Problem[], audit?
           ? [
               [isRouted ? 'rows' : 'records', rate(flowing)],
               ['insert', duration(ms)],
-              ['fullest', fullest === undefined ? UNKNOWN : counted(fullest, 'part')],
+              ['passes', percent(isRouted ? undefined : shareWithRows(audited))],
             ]
-          : [['rows', rate(flowing)], ['takes', duration(ms)], shareOf(hop, audited)],
+          : [['rows', rate(flowing)], ['takes', duration(ms)], shareOf(hop, audited?.share)],
       footer: [
         kind === 'table' ? (engine ?? 'cannot be read') : `→ ${shortName(target, home)}`,
         parts === undefined ? '' : counted(parts, 'part'),
@@ -73,4 +73,10 @@ export function nodesOf(overview: Overview, problems: readonly Problem[], audit?
 function shareOf({ share, isAggregating }: GraphHop, audited: number | undefined): [string, string] {
   if (isAggregating && share) return ['rolls up', `${compact(1 / share)}:1`];
   return ['passes', percent(share ?? audited)];
+}
+
+/** Of the items that the latest audit read from Kafka again, those that gave a row. */
+function shareWithRows(audited: AuditReport['hops'][number] | undefined): number | undefined {
+  const { expected, kafka } = audited ?? {};
+  return expected && kafka ? expected / (expected + kafka.rejected + kafka.dropped) : undefined;
 }

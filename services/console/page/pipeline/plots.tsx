@@ -19,7 +19,7 @@ export function Plots({
   return (
     <div class="plots">
       <Plot
-        title="Records delivered"
+        title="Records consumed"
         now={flow.delivered}
         format={rate}
         series={delivered}

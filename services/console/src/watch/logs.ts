@@ -17,25 +17,32 @@ const STEP_SECONDS = 20;
 
 const recent = (seconds: number): string => `event_date >= yesterday() AND event_time > now() - ${seconds}`;
 
-/** The inserts of every member, which all carry their token as a comment. */
+const TOKEN = "Settings['insert_deduplication_token']";
+/** By the statement, since the log's own list of tables also has those that a view only joins. */
+const TARGET =
+  "arrayFirst(name -> startsWith(replaceAll(query, '`', ''), concat('INSERT INTO ', name, ' ')), {tables:Array(String)})";
+
+/** The inserts of every member into the stream's tables. */
 const inserts = (seconds: number): string =>
   `FROM system.query_log WHERE ${recent(seconds)} AND query_kind = 'Insert' AND startsWith(log_comment, 'viewgate-')
-     AND arrayExists(name -> has({tables:Array(String)}, replaceAll(name, '\`', '')), tables)`;
+     AND ${TARGET} != ''`;
 
 /** By the name of the view or the table. Empty where the server keeps no logs. */
 export async function readWork(gauges: Gauges, tables: readonly string[]): Promise<Map<string, Work>> {
-  const seconds = SPAN_SECONDS + DELAY_SECONDS;
+  // A young process has seen Kafka for less than the whole span, and the rates must agree with each other.
+  const span = Math.max(DELAY_SECONDS, Math.min(SPAN_SECONDS, Math.round(process.uptime()) - DELAY_SECONDS));
+  const seconds = span + DELAY_SECONDS;
   const logged = `event_time <= now() - ${DELAY_SECONDS}`;
   const [ofTables, ofViews] = await Promise.all([
-    gauges.fromLogs<Work & { name: string }>(
+    gauges.fromLogs<Work & { target: string }>(
       ['query_log'],
-      `SELECT arrayJoin(tables) AS name, avg(query_duration_ms) AS ms ${inserts(seconds)} AND type = 'QueryFinish' GROUP BY name`,
+      `SELECT ${TARGET} AS target, avg(query_duration_ms) AS ms ${inserts(seconds)} AND type = 'QueryFinish' GROUP BY target`,
       { tables },
     ),
     // A block that makes a view throw is sent several times under one token, and its rows count once.
     gauges.fromLogs<Work & { name: string }>(
       ['query_log', 'query_views_log'],
-      `SELECT name, avg(block_ms) AS ms, sum(block_read) / ${SPAN_SECONDS} AS read, sum(block_written) / ${SPAN_SECONDS} AS written
+      `SELECT name, avg(block_ms) AS ms, sum(block_read) / ${span} AS read, sum(block_written) / ${span} AS written
        FROM (
          SELECT name, max(send_ms) AS block_ms, max(send_read) AS block_read, max(send_written) AS block_written
          FROM (
@@ -43,13 +50,16 @@ export async function readWork(gauges: Gauges, tables: readonly string[]): Promi
                   sum(read_rows) AS send_read, sum(written_rows) AS send_written
            FROM system.query_views_log WHERE ${recent(seconds)} AND ${logged} AND status = 'QueryFinish' GROUP BY name, id
          ) AS runs
-         JOIN (SELECT DISTINCT query_id AS id, log_comment AS token ${inserts(seconds)}) AS sends USING id
+         JOIN (SELECT DISTINCT query_id AS id, if(${TOKEN} = '', log_comment, ${TOKEN}) AS token ${inserts(seconds)}) AS sends USING id
          GROUP BY name, token
        ) GROUP BY name`,
       { tables },
     ),
   ]);
-  return new Map([...ofTables, ...ofViews].map(({ name, ...work }) => [qualifyName(name, ''), work]));
+  return new Map([
+    ...ofTables.map(({ target, ...work }) => [target, work] as const),
+    ...ofViews.map(({ name, ...work }) => [qualifyName(name, ''), work] as const),
+  ]);
 }
 
 export async function readInsertTimes(gauges: Gauges, tables: readonly string[]): Promise<Series> {

@@ -38,7 +38,7 @@ export class Trail {
     // The oldest waiting record arrived when the topics' end passed the place where the group is now.
     const place = now.end - now.lag;
     const before = this.marks.findLast(({ end }) => end <= place);
-    const after = this.marks.find(({ time }) => time > (before?.time ?? 0)) ?? now;
+    const after = this.marks.find(({ time }) => time > (before?.time ?? -1)) ?? now;
     if (!before) return { ...rates, waitMs: now.time - after.time, isWaitLonger: true };
     const share = Math.min(1, (place + 1 - before.end) / Math.max(1, after.end - before.end));
     return { ...rates, waitMs: Math.max(0, Math.round(now.time - before.time - share * (after.time - before.time))) };
