@@ -4,6 +4,7 @@ import base64
 import json
 import socketserver
 import sys
+import tempfile
 import uuid
 import zlib
 from contextlib import suppress
@@ -51,7 +52,7 @@ def execute(request: Request, sessions: Sessions) -> Any:
     if request.method != "POST" and not session_id:
         settings.setdefault("readonly", "2")
     size_limit = settings.get("max_query_size", "")
-    statement = statement_of(request, int(size_limit) if size_limit.isdigit() else MAX_QUERY_SIZE)
+    statement = statement_of(request, int(size_limit) if size_limit.isdigit() else MAX_QUERY_SIZE, sessions)
     database = url.get("database") or headers.get("x-clickhouse-database", "")
     output_format = url.get("default_format") or headers.get("x-clickhouse-format", "TabSeparated")
     must_exist, close = url.get("session_check") == "1", url.get("close_session") in ("1", "true")
@@ -71,10 +72,10 @@ def authenticate(request: Request) -> None:
         raise ServerError(516, "AUTHENTICATION_FAILED", f"{user}: {reason}")
 
 
-def statement_of(request: Request, max_query_size: int) -> Statement:
+def statement_of(request: Request, max_query_size: int, sessions: Sessions) -> Statement:
     """The text is the `query` parameter, a line feed, and the body."""
     query = request.params.get("query", "").encode()
-    head, body = query and query + b"\n", decoded_body(request)
+    head, body = query and query + b"\n", decoded_body(request, sessions)
     # Bulk data is not gathered in memory when the URL has the whole statement.
     insert = parse_insert(head, max_query_size) if head[:6].upper() == b"INSERT" else None
     if insert and insert.data:
@@ -82,10 +83,17 @@ def statement_of(request: Request, max_query_size: int) -> Statement:
     return parse(b"".join([head, *body]), max_query_size)
 
 
-def decoded_body(request: Request) -> Iterable[bytes]:
+def decoded_body(request: Request, sessions: Sessions) -> Iterable[bytes]:
     encoding = request.headers.get("content-encoding")
     if not encoding:
         return request.body
+    if encoding == "br":
+        # Python has no Brotli, and the engine has the very decoder that a server uses.
+        with tempfile.NamedTemporaryFile(suffix=".br") as file, sessions.use("", 0, False, False) as session:
+            file.writelines(request.body)
+            file.flush()
+            select = "SELECT * FROM file({path:String}, RawBLOB, 'body String', 'br')"
+            return [session.query(select, "RawBLOB", {"path": file.name}).bytes()]
     if encoding not in ("gzip", "deflate"):
         raise ServerError(48, "NOT_IMPLEMENTED", f"Unknown compression method '{encoding}'")
     try:

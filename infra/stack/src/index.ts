@@ -1,7 +1,9 @@
 export { CLICKHOUSE_VERSIONS, type ClickHouseVersion } from './cache.ts';
 export { brokerTlsProperties, type Certificates, makeCertificates } from './certificates.ts';
 export { type LocalClickHouse, startClickHouse } from './clickhouse.ts';
+export { dockerAnswers } from './containers.ts';
 export { type LocalKafka, startKafka } from './kafka.ts';
+export { type Replicas, startReplicas } from './replicas.ts';
 export { freePort } from './sandbox.ts';
 export { createDatabase, type Database, execute } from './sql.ts';
 export { type Stack, type StackAddresses, startStack } from './stack.ts';

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import { type ClickHouseClient, ClickHouseError, ClickHouseLogLevel, createClient } from '@clickhouse/client';
-import { type EncodedRows, Fault, messageOf, type ServerConfig } from '@viewgate/core';
+import { type ClickHouseClient, ClickHouseError } from '@clickhouse/client';
+import type { EncodedRows, ServerConfig } from '@viewgate/core';
+import { clientFor, unreachable } from './client.ts';
 import { ServerError } from './errors.ts';
 import { quoteName } from './sql.ts';
 
@@ -14,31 +15,33 @@ interface Scope {
   readonly signal?: AbortSignal;
 }
 
-/** Throws only `Fault`s. The copies that `with` and `session` make share its sockets. */
+interface Link {
+  readonly client: ClickHouseClient;
+  readonly config: ServerConfig;
+  onTrouble?(): void;
+}
+
+/** One server. Throws only `Fault`s. The copies that `with` and `session` make share its sockets. */
 export class ClickHouse {
   private constructor(
-    private readonly client: ClickHouseClient,
-    private readonly host: string,
+    private readonly link: Link,
     private readonly scope: Scope,
   ) {}
 
-  static connect(config: ServerConfig): ClickHouse {
-    const client = createClient({
-      url: config.url,
-      username: config.username,
-      password: config.password,
-      application: 'viewgate',
-      request_timeout: config.request_timeout,
-      // Streams share the client, and one that waits on the server must not starve the others.
-      max_open_connections: 1024,
-      log: { level: ClickHouseLogLevel.OFF },
-    });
+  /** `onTrouble` hears of every passing fault. */
+  static connect(config: ServerConfig, onTrouble?: () => void): ClickHouse {
     // Otherwise an error could follow a status of 200.
-    return new ClickHouse(client, new URL(config.url).host, { settings: { http_wait_end_of_query: 1 } });
+    const settings = { http_wait_end_of_query: 1 };
+    return new ClickHouse({ client: clientFor(config), config, onTrouble }, { settings });
+  }
+
+  /** With no credentials. */
+  get url(): string {
+    return this.link.config.url;
   }
 
   with(settings: Settings, signal: AbortSignal | undefined = this.scope.signal): ClickHouse {
-    return new ClickHouse(this.client, this.host, {
+    return new ClickHouse(this.link, {
       ...this.scope,
       signal,
       settings: { ...this.scope.settings, ...settings },
@@ -47,7 +50,7 @@ export class ClickHouse {
 
   /** A home for temporary tables, which takes one query at a time. End it with `endSession`. */
   session(): ClickHouse {
-    return new ClickHouse(this.client, this.host, { ...this.scope, session: randomUUID() });
+    return new ClickHouse(this.link, { ...this.scope, session: randomUUID() });
   }
 
   /** A failure is harmless, because the server ends an unused session by itself. */
@@ -61,14 +64,14 @@ export class ClickHouse {
   rows<Row>(query: string, parameters?: Record<string, unknown>): Promise<Row[]> {
     return this.guard(async () => {
       const request = this.with({ output_format_json_quote_64bit_integers: 0 }).request(query);
-      const result = await this.client.query({ ...request, query_params: parameters, format: 'JSONEachRow' });
+      const result = await this.link.client.query({ ...request, query_params: parameters, format: 'JSONEachRow' });
       return result.json<Row>();
     });
   }
 
   /** Streams a result whose every row takes `rowBytes` in RowBinary, as runs of whole rows. */
   async *fixedRows(query: string, rowBytes: number): AsyncGenerator<DataView> {
-    const { stream } = await this.guard(() => this.client.exec(this.request(`${query} FORMAT RowBinary`)));
+    const { stream } = await this.guard(() => this.link.client.exec(this.request(`${query} FORMAT RowBinary`)));
     const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
     let rest: Buffer = Buffer.alloc(0);
     for (let next = await this.guard(() => chunks.next()); !next.done; next = await this.guard(() => chunks.next())) {
@@ -80,7 +83,7 @@ export class ClickHouse {
   }
 
   async command(query: string, parameters?: Record<string, unknown>): Promise<void> {
-    await this.guard(() => this.client.command({ ...this.request(query), query_params: parameters }));
+    await this.guard(() => this.link.client.command({ ...this.request(query), query_params: parameters }));
   }
 
   /** `table` is SQL, already quoted. */
@@ -88,13 +91,13 @@ export class ClickHouse {
     const query = `INSERT INTO ${table} (${rows.columns.map(quoteName).join(', ')}) FORMAT ${rows.format}`;
     return this.guard(async () => {
       const values = Readable.from(rows.body, { objectMode: false });
-      const { stream } = await this.client.exec({ ...this.with(rows.settings ?? {}).request(query), values });
+      const { stream } = await this.link.client.exec({ ...this.with(rows.settings ?? {}).request(query), values });
       await finished(stream.resume());
     });
   }
 
   close(): Promise<void> {
-    return this.client.close();
+    return this.link.client.close();
   }
 
   private request(query: string): Parameters<ClickHouseClient['command']>[0] {
@@ -115,14 +118,12 @@ export class ClickHouse {
       this.scope.signal?.throwIfAborted();
       return await work();
     } catch (error) {
-      if (error instanceof ClickHouseError) throw new ServerError(Number(error.code), error.type ?? '', error.message);
-      const reason = messageOf(error) || (error as NodeJS.ErrnoException).code;
-      throw new Fault(
-        'passing',
-        'clickhouse-unreachable',
-        `No answer from ClickHouse at ${this.host}: ${reason?.slice(0, 500)}`,
-        'Check that the server is up and that clickhouse.url names its HTTP port.',
-      );
+      const fault =
+        error instanceof ClickHouseError
+          ? new ServerError(Number(error.code), error.type ?? '', error.message)
+          : unreachable(this.link.config, error);
+      if (fault.kind === 'passing' && !this.scope.signal?.aborted) this.link.onTrouble?.();
+      throw fault;
     }
   }
 }

@@ -41,11 +41,19 @@ export function windowOf(table: Table, server: Server): Window {
 }
 
 export function obstaclesOf(graph: Graph): Obstacle[] {
-  return graph.tables.flatMap((table) => windowObstacle(table, graph.server) ?? partitionObstacle(table, graph) ?? []);
+  return graph.tables.flatMap((table) => windowObstacle(table, graph) ?? partitionObstacle(table, graph) ?? []);
 }
 
-function windowObstacle(table: Table, server: Server): Obstacle | undefined {
+function windowObstacle(table: Table, { server, root, directConfig }: Graph): Obstacle | undefined {
   if (windowOf(table, server).parts > 0) return undefined;
+  if (table.engine === 'Distributed') {
+    const message = `${table.name} is a Distributed table, which hides its shards' windows, views and errors.`;
+    const fix =
+      table === root && directConfig
+        ? `Write its shards directly, with this config (check the HTTP ports):\n${directConfig}`
+        : 'Write the local table instead, and list its servers under clickhouse.shards: see docs/clusters.md.';
+    return { rule: 'no-dedup-window', table, message, fix, isStatement: false };
+  }
   if (!isMergeTree(table)) {
     const message = `${table.name} has the engine ${table.engine}, which cannot recognise a block that is sent again.`;
     const fix = 'Use a MergeTree or Null table, or accept duplicates with `delivery: at_least_once`.';

@@ -97,6 +97,7 @@ export const SERVER_ERRORS: Readonly<Record<Exclude<ErrorClass, 'setup'>, Readon
     ALL_CONNECTION_TRIES_FAILED: 279,
     TOO_FEW_LIVE_REPLICAS: 285,
     UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE: 286,
+    REPLICA_IS_NOT_IN_QUORUM: 289,
     UNKNOWN_STATUS_OF_INSERT: 319,
     RECEIVED_ERROR_TOO_MANY_REQUESTS: 364,
     SESSION_NOT_FOUND: 372,
@@ -104,6 +105,7 @@ export const SERVER_ERRORS: Readonly<Record<Exclude<ErrorClass, 'setup'>, Readon
     PART_IS_TEMPORARILY_LOCKED: 384,
     QUERY_WAS_CANCELLED: 394,
     EXTERNAL_SERVER_IS_NOT_RESPONDING: 410,
+    REPLICA_STATUS_CHANGED: 416,
     SYSTEM_ERROR: 425,
     CANNOT_SCHEDULE_TASK: 439,
     DEADLOCK_AVOIDED: 473,
@@ -144,6 +146,7 @@ function fixFor(name: string, message: string, errorClass: ErrorClass): string {
     return 'viewgate sets that limit to the smallest deduplication window below the stream, up to 10,000. Raise that window, or partition more coarsely.';
   }
   if (name === 'TOO_MANY_PARTS') return 'Let merges catch up, and check that they are not stopped.';
+  if (name === 'AUTHENTICATION_FAILED') return 'Check clickhouse.username and clickhouse.password.';
   if (name === 'ACCESS_DENIED') return 'Grant what the message names; docs/clickhouse.md lists every grant.';
   return errorClass === 'passing'
     ? 'It is retried; look at the server if it lasts.'

@@ -12,6 +12,8 @@ interface Definition extends TableName {
 }
 
 export interface Table extends Definition {
+  /** What its rows and tokens belong to: the path in Keeper, which replicas share, or else the UUID. */
+  readonly identity: string;
   readonly engine: string;
   /** The engine with its keys, TTL and settings. */
   readonly engineFull: string;
@@ -59,6 +61,8 @@ export interface Graph {
   /** Each once, the root first. */
   readonly tables: readonly Table[];
   readonly views: readonly View[];
+  /** For a Distributed root, the config that writes its shards directly. */
+  readonly directConfig?: string;
 }
 
 export function childrenOf(graph: Graph, path: ViewPath): readonly View[] {

@@ -1,3 +1,4 @@
+export * from './cluster.ts';
 export * from './connection.ts';
 export * from './deduplication.ts';
 export * from './errors.ts';
@@ -6,8 +7,9 @@ export * from './graph.ts';
 export * from './hidden-errors.ts';
 export * from './parts.ts';
 export * from './read-graph.ts';
+export * from './replication.ts';
 export * from './sql.ts';
-export { UNSTABLE_FUNCTION } from './stability.ts';
+export { isUnstableColumn, UNSTABLE_FUNCTION } from './stability.ts';
 export * from './subsets.ts';
 export { columnsBehind, isClockColumn, shapeOf } from './table-shape.ts';
 export * from './view-runner.ts';

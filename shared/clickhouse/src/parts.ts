@@ -1,6 +1,7 @@
 import type { ClickHouse } from './connection.ts';
 import { isMergeTree, isReplicated } from './deduplication.ts';
 import type { Table } from './graph.ts';
+import { readOnlyReplica, readReplicas } from './replication.ts';
 import { quoteString } from './sql.ts';
 
 export interface PartitionLoad {
@@ -24,13 +25,24 @@ export async function readPartitionLoads(clickhouse: ClickHouse, tables: readonl
   return loads.filter((load) => stored.some(({ name }) => name === load.owner));
 }
 
-/** A number for each table that grows by at least one with every part that an insert writes. */
+/** A number for each table that grows by at least one with every part that an insert writes, on any replica. */
 export async function readPartCounters(clickhouse: ClickHouse, tables: readonly Table[]): Promise<Map<Table, number>> {
-  const loads = await readPartitionLoads(clickhouse, tables);
+  // A replica that lags has not seen the latest parts, but all share the log in Keeper. It counts merges too.
+  const logs = await readReplicas<{ entries: number; isBlind: number }>(
+    clickhouse,
+    tables,
+    "log_max_index AS entries, is_readonly OR is_session_expired OR zookeeper_exception != '' AS isBlind",
+  );
+  for (const [table, { isBlind }] of logs) if (isBlind) throw readOnlyReplica(clickhouse, table);
+  const loads = await readPartitionLoads(
+    clickhouse,
+    tables.filter(({ name }) => !logs.has(name)),
+  );
   const counterOf = (table: Table): number =>
+    logs.get(table.name)?.entries ??
     loads
       .filter((load) => load.owner === table.name)
-      // A Replicated table numbers blocks within each partition, and a plain one across them all.
+      // A Shared table numbers blocks within each partition, and a plain one across them all.
       .reduce((counter, { block }) => (isReplicated(table) ? counter + block + 1 : Math.max(counter, block)), 0);
   return new Map(tables.filter(isMergeTree).map((table) => [table, counterOf(table)]));
 }

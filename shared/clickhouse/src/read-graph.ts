@@ -1,6 +1,8 @@
 import { type ColumnSpec, Fault, PINNED_SETTINGS } from '@viewgate/core';
 import type { ClickHouse } from './connection.ts';
+import { readDirectConfig } from './distributed.ts';
 import { type Graph, type Server, type Table, type View, WORK_PREFIX } from './graph.ts';
+import { readReplicas } from './replication.ts';
 import { cutAtUnion, isSyntax, quoteString, type TableName, tableNameAt, tokenize } from './sql.ts';
 
 interface Entry extends TableName {
@@ -16,6 +18,13 @@ interface Entry extends TableName {
 }
 
 type Catalog = ReadonlyMap<string, Entry>;
+type KeeperPath = { readonly path: string };
+
+interface Details {
+  readonly columns: ReadonlyMap<string, ColumnSpec[]>;
+  readonly keeper: ReadonlyMap<string, KeeperPath>;
+  readonly server: Server;
+}
 
 const NO_UUID = '00000000-0000-0000-0000-000000000000';
 const nameOf = ({ database, table }: TableName): string => `${database}.${table}`;
@@ -35,8 +44,18 @@ export class GraphReader {
     const text = JSON.stringify([...catalog].sort());
     // The start time is a difference of two clocks that tick apart.
     if (text === this.last?.text && Math.abs(startedAt - this.last.graph.server.startedAt) <= 2) return this.last.graph;
-    const [server, columns] = await Promise.all([readServer(clickhouse), readColumns(clickhouse, catalog)]);
-    const graph = linkGraph(this.root, catalog, columns, server, this.follows);
+    const [server, columns, keeper] = await Promise.all([
+      readServer(clickhouse),
+      readColumns(clickhouse, catalog),
+      readReplicas<KeeperPath>(
+        clickhouse,
+        [...catalog.values()],
+        "concat(zookeeper_name, ':', zookeeper_path) AS path",
+      ),
+    ]);
+    let graph = linkGraph(this.root, catalog, { columns, keeper, server }, this.follows);
+    if (graph.root.engine === 'Distributed')
+      graph = { ...graph, directConfig: await readDirectConfig(clickhouse, graph.root) };
     this.last = { catalog, text, graph };
     return graph;
   }
@@ -112,8 +131,11 @@ async function readServer(clickhouse: ClickHouse): Promise<Server> {
             toUInt32(extract(toString(getSetting('max_threads')), '[0-9]+')) AS maxThreads,
             toBool(toYear(toDate32OrZero('9999-12-31')) = 9999) AS wideDates,
             (SELECT groupArray(name) FROM system.settings WHERE has({pinned:Array(String)}, name)) AS settings,
-            (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM system.merge_tree_settings
-             WHERE name LIKE '%deduplication_window%') AS tableDefaults`,
+            (SELECT mapFromArrays(groupArray(name), groupArray(value)) FROM (
+               SELECT name, value FROM system.merge_tree_settings WHERE name = 'non_replicated_deduplication_window'
+               UNION ALL
+               SELECT name, value FROM system.replicated_merge_tree_settings
+               WHERE name LIKE 'replicated_deduplication_window%')) AS tableDefaults`,
     { pinned: Object.keys(PINNED_SETTINGS) },
   );
   return server as Server;
@@ -122,8 +144,7 @@ async function readServer(clickhouse: ClickHouse): Promise<Server> {
 function linkGraph(
   rootName: string,
   catalog: Catalog,
-  columns: Map<string, ColumnSpec[]>,
-  server: Server,
+  { columns, keeper, server }: Details,
   follows: (view: TableName) => boolean,
 ): Graph {
   const tables = new Map<string, Table>();
@@ -142,7 +163,8 @@ function linkGraph(
   };
   const tableOf = (entry: Entry): Table => {
     const name = nameOf(entry);
-    const table = tables.get(name) ?? { ...entry, name, columns: columns.get(name) ?? [] };
+    const identity = keeper.get(name)?.path ?? entry.uuid;
+    const table = tables.get(name) ?? { ...entry, name, identity, columns: columns.get(name) ?? [] };
     tables.set(name, table);
     return table;
   };

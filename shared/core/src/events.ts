@@ -20,6 +20,8 @@ export type StreamEvent =
   | { event: 'block-sealed'; block: string; partitions: number }
   | { event: 'block-recovering'; block: string }
   | { event: 'resent-after-restart'; block: string; table: string }
+  | { event: 'part-restored'; block: string; table: string; partition: string }
+  | { event: 'replica-changed'; from: string; to: string }
   | { event: 'insert-sent'; block: string; table: string; rows: number; ms: number; viewErrors: 'raised' | 'ignored' }
   | { event: 'insert-refused'; block: string; table: string; message: string }
   | { event: 'rows-isolated'; block: string; table: string; rows: number; probes: number; ms: number }
@@ -57,6 +59,8 @@ const LOG_LINES: Readonly<Record<StreamEvent['event'], readonly [Level, string]>
   'block-sealed': ['debug', 'sealed a block'],
   'block-recovering': ['info', 'finishing a block that was left open'],
   'resent-after-restart': ['warn', 'ClickHouse restarted under a block; if it crashed, run `viewgate audit`'],
+  'part-restored': ['warn', 'ClickHouse lost a part in a crash and kept its token; the rows were written again'],
+  'replica-changed': ['warn', 'went over to another replica'],
   'insert-sent': ['debug', 'inserted'],
   'insert-refused': ['info', 'a row was refused; looking for it'],
   'rows-isolated': ['debug', 'found the rows that fail'],

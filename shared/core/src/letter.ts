@@ -21,6 +21,8 @@ export interface Miss {
   readonly stage: Stage;
   /** The table that the rows were bound for; unknown for a message too broken to route. */
   readonly table?: string;
+  /** With several shards, the one that the rows were bound for. For a `view` letter, its table has them. */
+  readonly shard?: string;
   /** The views from that table down to the one that threw. A `table` letter has a path if `reject_row` caused it. */
   readonly path: readonly string[];
   /** The items of the message that are meant, ascending; absent for the whole message. */
