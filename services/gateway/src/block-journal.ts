@@ -30,9 +30,9 @@ export class BlockJournal implements Journal {
     for await (const page of this.term.context.store.open({ since: time, ids: (letter) => letter.startsWith(id) })) {
       numberOf ??= recordNumbers(this.block);
       for (const letter of page) {
-        const { stage, table, path, items, error } = letter;
+        const { stage, table, shard, path, items, error } = letter;
         const record = numberOf(letter);
-        if (record !== undefined) misses.push({ record, stage, table, path, items, error });
+        if (record !== undefined) misses.push({ record, stage, table, shard, path, items, error });
       }
     }
     return misses;
@@ -58,7 +58,7 @@ export class BlockJournal implements Journal {
     const read = recordReader(this.block);
     let last: { topic: string; miss: RecordMiss; cause: string } | undefined;
     for (const miss of misses) {
-      const { stage, table, path, items, itemCount, error } = miss;
+      const { stage, table, shard, path, items, itemCount, error } = miss;
       const record = read(miss.record);
       // In a flood the cause is the same from one letter to the next, and hashing it each time would show.
       if (last?.topic !== record.topic || last.miss.table !== table || String(last.miss.path) !== String(path)) {
@@ -73,6 +73,7 @@ export class BlockJournal implements Journal {
         time,
         stage,
         table,
+        shard,
         path,
         items,
         itemCount,

@@ -1,6 +1,6 @@
-import { ClickHouse } from '@viewgate/clickhouse';
+import { type ClickHouse, Cluster } from '@viewgate/clickhouse';
 import { type Config, type Logger, logEvent, type Report, type StreamConfig, type StreamEvent } from '@viewgate/core';
-import { Pipeline } from '@viewgate/delivery';
+import { createPipeline, type Pipeline } from '@viewgate/delivery';
 import { createKafkaClient, type KafkaClient } from '@viewgate/kafka';
 import { DeadLetterTopic, LetterStore, Notes } from '@viewgate/letters';
 import { withExclusiveStream } from './control/exclusive.ts';
@@ -12,6 +12,8 @@ export interface StreamContext {
   readonly config: Config;
   readonly stream: StreamConfig;
   readonly kafka: KafkaClient;
+  readonly cluster: Cluster;
+  /** The first shard's replica that is in use now, so not one to keep. */
   readonly clickhouse: ClickHouse;
   readonly pipeline: Pipeline;
   readonly store: LetterStore;
@@ -26,7 +28,7 @@ export type Listener = (stream: string, event: StreamEvent) => void;
 /** The clients of one process. Nothing connects before it is used. */
 export class Connections {
   readonly kafka: KafkaClient;
-  readonly clickhouse: ClickHouse;
+  readonly cluster: Cluster;
   readonly streams: readonly StreamContext[];
   private readonly listeners = new Set<Listener>();
 
@@ -35,9 +37,9 @@ export class Connections {
     readonly log: Logger,
   ) {
     const kafka = createKafkaClient({ ...config.kafka, clientId: 'viewgate', log });
-    const clickhouse = ClickHouse.connect(config.clickhouse);
+    const cluster = new Cluster(config.clickhouse);
     this.kafka = kafka;
-    this.clickhouse = clickhouse;
+    this.cluster = cluster;
     this.streams = config.streams.map((stream) => {
       const streamLog = log.child({ stream: stream.name });
       const report: Report = (event) => {
@@ -45,7 +47,7 @@ export class Connections {
         for (const listener of this.listeners) listener(stream.name, event);
       };
       const topic = new DeadLetterTopic(kafka, stream.dead_letter_topic);
-      const pipeline = new Pipeline(config, stream, clickhouse, report);
+      const pipeline = createPipeline(config, stream, cluster, report);
       const context: StreamContext = {
         exclusively: (work) =>
           withExclusiveStream(context, async (term) => {
@@ -56,7 +58,10 @@ export class Connections {
         config,
         stream,
         kafka,
-        clickhouse,
+        cluster,
+        get clickhouse() {
+          return pipeline.clickhouse;
+        },
         pipeline,
         store: new LetterStore(topic),
         notes: new Notes(topic),
@@ -66,6 +71,10 @@ export class Connections {
     });
   }
 
+  get clickhouse(): ClickHouse {
+    return this.cluster.shards[0].current;
+  }
+
   /** The listener runs at the very step that the event names. Returns a function that removes it. */
   listen(listener: Listener): () => void {
     this.listeners.add(listener);
@@ -73,6 +82,6 @@ export class Connections {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.kafka.close(), this.clickhouse.close()]);
+    await Promise.all([this.kafka.close(), this.cluster.close()]);
   }
 }

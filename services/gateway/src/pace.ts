@@ -58,13 +58,18 @@ export class Pace {
 
   /** Call it after a block. A failure leaves the wait as it is: delivery reports the server's trouble. */
   async measure(layout: Layout, signal: AbortSignal): Promise<void> {
-    const { stream, clickhouse, report } = this.context;
+    const { stream, pipeline, report } = this.context;
     if (stream.block.min_wait >= stream.block.max_wait || Date.now() - this.measuredAt < MEASURE_EVERY_MS) return;
     this.measuredAt = Date.now();
-    const loads = await readPartitionLoads(clickhouse.with({}, signal), tablesIn(layout)).catch((error: unknown) => {
+    const reads = (layout.cluster?.sites ?? [{ pipeline, layout }]).map(async (site, shard) => {
+      const loads = await readPartitionLoads(site.pipeline.clickhouse.with({}, signal), tablesIn(site.layout));
+      return loads.map((load) => ({ ...load, id: `${shard} ${load.id}` }));
+    });
+    const byShard = await Promise.all(reads).catch((error: unknown) => {
       if (!(error instanceof Fault)) throw error;
     });
-    if (!loads) return;
+    if (!byShard) return;
+    const loads = byShard.flat();
 
     const keyOf = ({ owner, id }: PartitionLoad): string => `${owner} ${id}`;
     const before = this.lastBlocks;
@@ -72,7 +77,8 @@ export class Pace {
     if (!before) return;
     const touched = loads.filter((load) => load.block > (before.get(keyOf(load)) ?? -1));
     const [busiest] = touched.toSorted((a, b) => b.parts - a.parts);
-    const wait = chooseWait(stream.block, { partsAnInsert: touched.length, busiest, writers: this.writers });
+    const partsAnInsert = Math.ceil(touched.length / byShard.length);
+    const wait = chooseWait(stream.block, { partsAnInsert, busiest, writers: this.writers });
     if (wait.ms !== this.wait.ms) report({ event: 'wait-chosen', ...wait });
     this.wait = wait;
   }

@@ -71,6 +71,7 @@ export class Shipment {
           parcel: this.block.finish().parcel,
           journal,
           isRepeat,
+          notes: term.context.notes,
           signal: term.abandoned,
         });
       } finally {

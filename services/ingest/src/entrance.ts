@@ -1,6 +1,5 @@
 import type { Decoder } from '@viewgate/columns';
 import { Fault, type Logger, type Position, pause } from '@viewgate/core';
-import { Pipeline } from '@viewgate/delivery';
 import { Health, type StreamContext } from '@viewgate/gateway';
 import type { Producer } from '@viewgate/kafka';
 import { Access } from './access.ts';
@@ -39,7 +38,7 @@ export class Entrance {
   private isStopping = false;
 
   constructor(
-    { config, stream, kafka, clickhouse, report }: StreamContext,
+    { config, stream, kafka, pipeline: consumers, report }: StreamContext,
     topic: string,
     producer: Producer,
     private readonly closing: AbortSignal,
@@ -55,9 +54,8 @@ export class Entrance {
       if (event.event === 'held') log.warn({ stream: stream.name, hold: event.hold }, 'ingest cannot take events');
       else log.info({ stream: stream.name }, 'ingest takes events again');
     });
-    // Apart from the consumer's, whose builders hold whole blocks, and without the demands that only delivery has.
-    const undemanding = { ...stream, delivery: 'at_least_once', views: {}, dedupe: undefined } as const;
-    const pipeline = new Pipeline(config, undemanding, clickhouse, () => {});
+    // Apart from the consumer's, whose builders hold whole blocks.
+    const pipeline = consumers.like({ ...stream, dedupe: undefined });
     const onRead = (): void => this.updateHealth();
     this.decoder = new Fresh(async () => {
       const reading = new AbortController();
@@ -65,7 +63,7 @@ export class Entrance {
       const timer = setTimeout(abort, LAYOUT_TIMEOUT_MS);
       closing.addEventListener('abort', abort);
       try {
-        return (await pipeline.readLayout(reading.signal)).decoder;
+        return await pipeline.readDecoder(reading.signal);
       } finally {
         clearTimeout(timer);
         closing.removeEventListener('abort', abort);

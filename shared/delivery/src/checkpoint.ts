@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { Fault, type Position, partitionKey } from '@viewgate/core';
 import type { CommittedOffset } from '@viewgate/kafka';
 import { z } from 'zod';
@@ -6,6 +7,11 @@ import { type Progress, progressSchema } from './journal.ts';
 const FORMAT = 1;
 /** The broker's default for `offset.metadata.max.bytes`. Going past it would let the rest of a commit stand. */
 const MOST_BYTES = 4096;
+
+/** Each shard has a fingerprint of much the same views, so progress that is too long packs well. */
+const pack = (progress: Progress): string => deflateRawSync(JSON.stringify(progress)).toString('base64');
+const unpack = (given: unknown): unknown =>
+  typeof given === 'string' ? JSON.parse(inflateRawSync(Buffer.from(given, 'base64')).toString()) : given;
 
 const checkpointSchema = z.object({
   viewgate: z.literal(FORMAT),
@@ -19,7 +25,7 @@ const checkpointSchema = z.object({
       end: z.int(),
       records: z.int(),
       /** In one partition only, so that a change to it is atomic. */
-      progress: progressSchema.optional(),
+      progress: z.preprocess(unpack, progressSchema).optional(),
     })
     .optional(),
   /** Why the partition's owner is stuck, for `status` in another process. */
@@ -43,21 +49,34 @@ const checkpointSchema = z.object({
 export interface Checkpoint extends Position, Omit<z.output<typeof checkpointSchema>, 'viewgate'> {}
 
 export function toCommit({ topic, partition, offset, hold, choices, ...state }: Checkpoint): CommittedOffset {
-  const spell = (held: Checkpoint['hold']): string =>
+  const spell = (held: Checkpoint['hold'], intent: unknown): string =>
     JSON.stringify({
       viewgate: FORMAT,
       ...state,
+      intent,
       hold: held,
       choices: hold ? undefined : choices?.slice(0, 4).map((text) => text.slice(0, 200)),
     });
   const brief = (length: number): Checkpoint['hold'] =>
     hold && { ...hold, message: hold.message.slice(0, length), fix: hold.fix?.slice(0, length) };
-  const metadata = [brief(1200), brief(200), undefined]
-    .map(spell)
-    .find((text) => Buffer.byteLength(text) <= MOST_BYTES);
+  const fit = (intent: unknown, holds: Checkpoint['hold'][]): string | undefined =>
+    holds.map((held) => spell(held, intent)).find((text) => Buffer.byteLength(text) <= MOST_BYTES);
+  const { intent } = state;
+  const metadata =
+    fit(intent, [brief(1200)]) ??
+    fit(intent?.progress ? { ...intent, progress: pack(intent.progress) } : intent, [
+      brief(1200),
+      brief(200),
+      undefined,
+    ]);
   if (metadata !== undefined) return { topic, partition, offset, metadata };
   const message = `The intent for a block does not fit in the ${MOST_BYTES} bytes that Kafka keeps with an offset.`;
-  throw new Fault('setup', 'intent-too-large', message, 'Split the stream, so that each has at most 60 views.');
+  throw new Fault(
+    'setup',
+    'intent-too-large',
+    message,
+    'Split the stream, so that each has at most 60 views, and 200 tables over all shards.',
+  );
 }
 
 /** Undefined for an offset that something else committed, such as a reset or the sink that viewgate replaces. */

@@ -13,7 +13,7 @@ import {
 import { Fault, type StreamConfig, shortHash } from '@viewgate/core';
 import { type Fingerprint, facts } from './journal.ts';
 
-const tableKey = (table: Table): string => shortHash([table.uuid, table.engine], 6);
+const tableKey = (table: Table): string => shortHash([table.identity, table.engine], 6);
 
 export function begunKey(table: string): string {
   return shortHash([table], 6);
@@ -26,7 +26,7 @@ export function routingOf({ table, routes, dedupe }: StreamConfig): string {
 function edgeOf(view: View, server: Server): Fingerprint['views'][number] {
   // On 26.3 an ALTER changes a view's key, and a restart changes it back.
   const mayBeAltered = isBefore26_12(server) && view.modifiedAt >= server.startedAt - 2;
-  const key = mayBeAltered ? shortHash([view.createQuery, view.modifiedAt], 4) : '';
+  const key = mayBeAltered ? shortHash([view.uuid, view.createQuery, view.modifiedAt], 4) : '';
   return [shortHash([view.name], 6), key, tableKey(view.target), shortHash([view.select, rulesOf(view.target)], 4)];
 }
 

@@ -1,6 +1,8 @@
 export * from './checkpoint.ts';
-export { noteLedgerPruned } from './dedupe/horizon.ts';
-export { Ledger } from './dedupe/ledger.ts';
+export { createPipeline } from './cluster/cluster-pipeline.ts';
+export { findClusterFaults } from './cluster/faults.ts';
+export { noteLedgerPruned, readLedgerHorizon } from './dedupe/horizon.ts';
+export { findLedger, Ledger } from './dedupe/ledger.ts';
 export { Origins } from './dedupe/origins.ts';
 export { deliver, firstProgress } from './deliver.ts';
 export { doubtfulResend, routingOf } from './fingerprint.ts';

@@ -16,6 +16,8 @@ const fingerprintSchema = z.object({
 export const progressSchema = z.object({
   /** A hash of the config that decides which table a row goes to. */
   routing: z.string(),
+  /** With several shards, a hash of them and of which rows go to which. Each has a prefix in `begun` and `facts`. */
+  placement: z.string().optional(),
   /** Nothing has been sent to a table that has no entry. */
   begun: z.record(z.string(), fingerprintSchema),
   facts: z.array(z.string()),

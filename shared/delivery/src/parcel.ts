@@ -9,6 +9,8 @@ export interface Parcel {
   readonly block: string;
   /** The views that lead to where its rows enter; empty for the tables themselves. */
   readonly entry: readonly string[];
+  /** With an entry and several shards, the one whose table has the rows. */
+  readonly shard?: string;
   readonly isReplay: boolean;
   readonly tables: readonly { readonly rows: TableRows; readonly list: RowList }[];
   /** Only where the stream has `dedupe`. */

@@ -1,6 +1,7 @@
 import { type ClickHouse, type Graph, GraphReader, obstaclesOf, shapeOf, WORK_PREFIX } from '@viewgate/clickhouse';
 import { createDecoder, type Decoder } from '@viewgate/columns';
 import { type Config, Fault, policyOf, type Report, type StreamConfig, suggest, tablesOf } from '@viewgate/core';
+import type { ShardingKey } from './cluster/sharding-key.ts';
 import { Deduplicator } from './dedupe/deduplicator.ts';
 import { Ledger } from './dedupe/ledger.ts';
 import { GraphChanges } from './graph-changes.ts';
@@ -12,9 +13,30 @@ export interface Layout {
   readonly graphs: ReadonlyMap<string, Graph>;
   /** The same object for as long as no table's columns change. */
   readonly decoder: Decoder;
+  /** Only where the config has several servers. `graphs` are then the first shard's. */
+  readonly cluster?: ClusterLayout;
 }
 
-/** What delivery knows about one stream from block to block. */
+export interface ClusterLayout {
+  readonly sites: readonly Site[];
+  /** By table. */
+  readonly keys: ReadonlyMap<string, ShardingKey>;
+}
+
+/** The server that takes a shard's rows, with a pipeline and a layout of its own. */
+export interface Site {
+  /** Undefined for the only one. */
+  readonly shard: string | undefined;
+  readonly weight: number;
+  readonly pipeline: Pipeline;
+  readonly layout: Layout;
+}
+
+export function byRoot(graphs: readonly Graph[]): Map<string, Graph> {
+  return new Map(graphs.map((graph) => [graph.root.name, graph]));
+}
+
+/** What delivery knows about one stream on one server, from block to block. */
 export class Pipeline {
   readonly suspicions = new Suspicions();
   readonly deduplicator: Deduplicator | undefined;
@@ -27,10 +49,23 @@ export class Pipeline {
   constructor(
     readonly config: Config,
     readonly stream: StreamConfig,
-    readonly clickhouse: ClickHouse,
+    private readonly server: ClickHouse,
     readonly report: Report,
   ) {
     this.deduplicator = stream.dedupe && new Deduplicator(stream.dedupe);
+  }
+
+  get clickhouse(): ClickHouse {
+    return this.server;
+  }
+
+  /** One for the same servers that shares no decoder with this one, and reports nothing. */
+  like(stream: StreamConfig): Pipeline {
+    return new Pipeline(this.config, stream, this.server, () => {});
+  }
+
+  readGraphs(signal?: AbortSignal): Promise<Graph[]> {
+    return Promise.all(tablesOf(this.stream).map((table) => this.readGraph(table, signal)));
   }
 
   readGraph(table: string, signal?: AbortSignal): Promise<Graph> {
@@ -66,12 +101,27 @@ export class Pipeline {
 
   /** Asks the server, and throws a set-up fault if the stream could not keep its promise there. */
   async readLayout(signal?: AbortSignal): Promise<Layout> {
-    const graphs = await Promise.all(tablesOf(this.stream).map((table) => this.readGraph(table, signal)));
+    const graphs = await this.readGraphs(signal);
+    this.admit(graphs);
+    const layout = { graphs: byRoot(graphs), decoder: await this.decoderFor(graphs) };
+    await this.deduplicator?.verify(this.ledgerIn(layout, signal));
+    return layout;
+  }
+
+  /** For work that only judges messages. */
+  async readDecoder(signal?: AbortSignal): Promise<Decoder> {
+    return this.decoderFor(await this.readGraphs(signal));
+  }
+
+  /** Reports what has changed in the graphs, and throws if the stream could not keep its promise with them. */
+  admit(graphs: readonly Graph[]): void {
     for (const change of graphs.flatMap((graph) => this.changes.since(graph, Date.now()))) this.report(change);
     requireDeduplication(this.stream, graphs);
     requireNamedViews(this.stream, graphs, this.changes.everSeen);
     this.requireHaltingViews(graphs);
+  }
 
+  protected async decoderFor(graphs: readonly Graph[]): Promise<Decoder> {
     const tables = graphs.map(shapeOf);
     const shapes = JSON.stringify(tables);
     if (this.decoding?.shapes !== shapes) {
@@ -84,9 +134,7 @@ export class Pipeline {
       });
       this.decoding = { shapes, decoder };
     }
-    const layout = { graphs: new Map(graphs.map((graph) => [graph.root.name, graph])), decoder: this.decoding.decoder };
-    await this.deduplicator?.verify(this.ledgerIn(layout, signal));
-    return layout;
+    return this.decoding.decoder;
   }
 
   /** `halt` says that the view must miss no row, and dropping it is a usual step in mending it. */

@@ -16,6 +16,7 @@ export const letterSchema = z
     group: z.string().describe("The stream's consumer group."),
     stage: z.enum(['decode', 'table', 'view']),
     table: z.string().optional().describe('The table that the rows were bound for.'),
+    shard: z.string().optional().describe('With several shards, the one that the rows were bound for.'),
     view: z.string().optional().describe('The view that threw.'),
     path: z.array(z.string()).describe('The views from the table down to that view.'),
     error: z.object({
@@ -81,6 +82,7 @@ export function letterToJson(letter: Letter): LetterJson {
     group: letter.group,
     stage: letter.stage,
     table: letter.table,
+    shard: letter.shard,
     view: letter.path.at(-1),
     path: letter.path as string[],
     error: letter.error,
@@ -116,6 +118,7 @@ export function letterFromJson(json: LetterJson): Letter {
     group: json.group,
     stage: json.stage,
     table: json.table,
+    shard: json.shard,
     path: json.path,
     items: json.items,
     itemCount: json.item_count,
@@ -149,8 +152,8 @@ export function requireKnownFormat(format: unknown, what: string): void {
 }
 
 /** Tells apart the letters of one record in one block. */
-export function causeKey(topic: string, { stage, table, path }: Omit<Miss, 'error'>): string {
-  return shortHash([topic, stage, table ?? '', ...(stage === 'view' ? path : [])]);
+export function causeKey(topic: string, { stage, table, shard, path }: Omit<Miss, 'error'>): string {
+  return shortHash([topic, stage, table ?? '', ...(stage === 'view' ? path : []), ...(shard ? [shard] : [])]);
 }
 
 export function letterId(block: string, { partition, offset }: Position, cause: string): string {

@@ -1,10 +1,9 @@
-import { obstaclesOf, readGraph } from '@viewgate/clickhouse';
-import { Fault, tablesOf } from '@viewgate/core';
-import { Ledger } from '@viewgate/delivery';
+import { Fault } from '@viewgate/core';
 import type { StreamContext } from '../context.ts';
 import { offsetsToTakeOver } from '../take-over.ts';
 import { readTopics } from '../topics.ts';
 import { withExclusiveStream } from './exclusive.ts';
+import { planServers } from './prepare-servers.ts';
 
 export interface Change {
   /** The statement itself, or a sentence for a change to Kafka. */
@@ -31,7 +30,7 @@ export async function planPreparation(contexts: readonly StreamContext[]): Promi
   };
 
   for (const context of contexts) {
-    const { kafka, clickhouse, stream, store } = context;
+    const { kafka, stream, store } = context;
     for (const topic of stream.topic ?? []) {
       if (!(await kafka.describeTopic(topic))) plan(`Create the topic ${topic}`, () => kafka.createTopic(topic));
     }
@@ -44,19 +43,9 @@ export async function planPreparation(contexts: readonly StreamContext[]): Promi
       );
     }
 
-    for (const table of tablesOf(stream)) {
-      const graph = await readGraph(clickhouse, table).catch(asProblem);
-      const ledger =
-        graph && stream.dedupe && table === stream.table ? new Ledger(clickhouse, stream, graph.root) : undefined;
-      if (ledger && !(await ledger.exists()))
-        plan(ledger.createStatement, () => clickhouse.command(ledger.createStatement));
-      for (const { message, fix, isStatement } of graph && stream.delivery === 'exactly_once'
-        ? obstaclesOf(graph)
-        : []) {
-        if (isStatement) plan(fix, () => clickhouse.command(fix));
-        else problems.set(message, { message, fix });
-      }
-    }
+    const servers = await planServers(context);
+    for (const { description, apply } of servers.changes) plan(description, apply);
+    for (const problem of servers.problems) problems.set(problem.message, problem);
 
     const takeOver = await planTakeOver(context).catch(asProblem);
     if (takeOver) plan(takeOver.description, takeOver.apply);

@@ -28,6 +28,8 @@ export class Deduplicator {
   private reloadAt = 0;
   private hasKeys = true;
   private isVerified = false;
+  /** The server that is known to have every winner. */
+  private caughtUp?: string;
 
   constructor(private readonly config: NonNullable<StreamConfig['dedupe']>) {}
 
@@ -35,6 +37,7 @@ export class Deduplicator {
   forget(): void {
     this.filter = undefined;
     this.isVerified = false;
+    this.caughtUp = undefined;
   }
 
   async verify(ledger: Ledger): Promise<void> {
@@ -44,7 +47,7 @@ export class Deduplicator {
       'setup',
       'ledger-missing',
       'The stream has `dedupe`, but no ledger yet.',
-      `Run \`viewgate prepare\`, which applies: ${ledger.createStatement}`,
+      `Run \`viewgate prepare\`, which applies: ${await ledger.createStatement()}`,
     );
   }
 
@@ -58,6 +61,8 @@ export class Deduplicator {
 
   /** The parcel's tables without the rows that repeat a key. */
   async dropRepeats(ledger: Ledger, { tables, origins, isReplay }: Parcel, vet: Vet): Promise<Tables> {
+    if (isReplay || this.caughtUp !== ledger.server) await ledger.catchUp();
+    this.caughtUp = ledger.server;
     // A replay is small and has no filter to keep up, so it asks the ledger about every key.
     const suspects = suspectKeys(tables, isReplay ? undefined : await this.filterFor(ledger, tables));
     if (suspects.length === 0) return tables;

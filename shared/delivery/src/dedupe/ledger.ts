@@ -1,11 +1,12 @@
-import { type ClickHouse, quoteString, quoteTable, type Table } from '@viewgate/clickhouse';
+import { type ClickHouse, quoteString, quoteTable, type Table, tokenize } from '@viewgate/clickhouse';
 import { nativeColumns } from '@viewgate/columns';
-import { Fault, type StreamConfig } from '@viewgate/core';
+import { Fault, type StreamConfig, shortHash } from '@viewgate/core';
 import type { Sighting } from './decide.ts';
 
 const COMMENT = 'viewgate dedupe ledger, format 1';
 const SHORTEST_ERA_MS = 60_000;
 const ENTRY_BYTES = 44;
+const SYNC_SECONDS = 30;
 
 /** Winners, column by column. A key's hash is split into two halves of two words each. */
 export interface Winners {
@@ -25,22 +26,41 @@ export function keyText(words: Uint32Array, at: number): string {
 export class Ledger {
   private readonly name: { database: string; table: string };
   private readonly sql: string;
+  private readonly clickhouse: ClickHouse;
 
   constructor(
-    private readonly clickhouse: ClickHouse,
+    clickhouse: ClickHouse,
     private readonly stream: StreamConfig,
     private readonly beside: Table,
   ) {
     this.name = { database: beside.database, table: `viewgate_ledger.${stream.group}` };
     this.sql = quoteTable(this.name);
+    // Any replica of a Shared table may answer, and with this it first learns of every part.
+    this.clickhouse = beside.engine.startsWith('Shared')
+      ? clickhouse.with({ select_sequential_consistency: 1 })
+      : clickhouse;
+  }
+
+  get server(): string {
+    return this.clickhouse.url;
   }
 
   /** Whole numbers are Float64 here, as they are in the gateway: exact up to 2^53. */
-  get createStatement(): string {
-    const engine = this.beside.engine.startsWith('Replicated') ? 'ReplicatedMergeTree' : 'MergeTree';
+  async createStatement(): Promise<string> {
     const columns =
       'key UInt64 CODEC(NONE), check UInt64 CODEC(NONE), source Float64, offset Float64, item UInt32, time Float64, era Int32';
-    return `CREATE TABLE IF NOT EXISTS ${this.sql} (${columns}) ENGINE = ${engine} PARTITION BY era ORDER BY key COMMENT ${quoteString(COMMENT)}`;
+    // Where the rows outlast a power loss, so must their keys.
+    const syncs = this.beside.engineFull.match(/\b\w*fsync\w* = \w+/g);
+    const settings = syncs ? ` SETTINGS ${syncs.join(', ')}` : '';
+    return `CREATE TABLE IF NOT EXISTS ${this.sql} (${columns}) ENGINE = ${await this.engine()} PARTITION BY era ORDER BY key${settings} COMMENT ${quoteString(COMMENT)}`;
+  }
+
+  /** Waits for the winners that were written through other replicas. */
+  async catchUp(): Promise<void> {
+    if (!this.beside.engine.startsWith('Replicated')) return;
+    await this.clickhouse
+      .with({ receive_timeout: SYNC_SECONDS })
+      .command(`SYSTEM SYNC REPLICA ${this.sql} LIGHTWEIGHT`);
   }
 
   async exists(): Promise<boolean> {
@@ -122,4 +142,26 @@ export class Ledger {
   dropEra(era: number): Promise<void> {
     return this.clickhouse.command(`ALTER TABLE ${this.sql} DROP PARTITION ${era}`);
   }
+
+  /** ClickHouse Cloud makes a Shared table of a plain one by itself. */
+  private async engine(): Promise<string> {
+    const { engine, engineFull, identity, database } = this.beside;
+    if (!engine.startsWith('Replicated')) return 'MergeTree';
+    const [home] = await this.clickhouse.rows<{ engine: string }>(
+      'SELECT engine FROM system.databases WHERE name = {database:String}',
+      { database },
+    );
+    // A Replicated database chooses the path, and refuses one. Elsewhere the default path needs ON CLUSTER.
+    if (home?.engine === 'Replicated') return 'ReplicatedMergeTree';
+    const path = `${identity.replace(/^default:/, '')}_viewgate_ledger_${shortHash([this.stream.group])}`;
+    const [, replica] = tokenize(engineFull).filter(({ kind }) => kind === 'string');
+    return `ReplicatedMergeTree(${quoteString(path)}, ${quoteString(replica?.text ?? '{replica}')})`;
+  }
+}
+
+/** Which of the shards' ledgers is the stream's: it stays where it is when shards are added or change places. */
+export async function findLedger(ledgers: readonly Ledger[]): Promise<number | undefined> {
+  const counts = await Promise.all(ledgers.map(async (ledger) => ((await ledger.exists()) ? ledger.count() : -1)));
+  const most = Math.max(...counts);
+  return most < 0 ? undefined : counts.indexOf(most);
 }

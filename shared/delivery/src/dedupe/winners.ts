@@ -1,8 +1,9 @@
+import type { RowList } from '@viewgate/core';
+import type { Spread } from '../cluster/spread.ts';
 import { diagnose } from '../isolate/diagnose.ts';
-import type { Recalled } from '../journal.ts';
 import type { Parcel } from '../parcel.ts';
 import { without } from '../row-lists.ts';
-import { type Attempt, TableDelivery } from '../table-delivery.ts';
+import type { Attempt, TableDelivery } from '../table-delivery.ts';
 import { type Vet, winnersOf } from './deduplicator.ts';
 
 type Tables = Parcel['tables'];
@@ -13,7 +14,7 @@ type Tables = Parcel['tables'];
  */
 export async function deliverWinners(
   attempt: Attempt,
-  recalled: Recalled,
+  spread: Spread,
   deliver: (tables: Tables) => Promise<Tables>,
 ): Promise<number> {
   const { pipeline, layout, parcel, journal, signal } = attempt;
@@ -22,7 +23,7 @@ export async function deliverWinners(
   if (!deduplicator || !origins || parcel.entry.length > 0) return deliver(parcel.tables).then(() => 0);
 
   const ledger = pipeline.ledgerIn(layout, signal);
-  const vet = vetter(attempt, recalled);
+  const vet = vetter(spread);
   const record = async (winners: Tables): Promise<void> => {
     await journal.confirm();
     await ledger.write(winnersOf(winners, origins));
@@ -47,19 +48,23 @@ export async function deliverWinners(
   return duplicates;
 }
 
-function vetter(attempt: Attempt, recalled: Recalled): Vet {
+function vetter(spread: Spread): Vet {
   const accepted = async (table: Tables[number]): Promise<Tables[number]> => {
-    const delivery = new TableDelivery(attempt, table, recalled);
-    let list = delivery.rowsFor();
-    const paths = delivery.screenedPaths();
-    if (!paths && !/ (CONSTRAINT|DEFAULT|MATERIALIZED) /.test(delivery.graph.root.createQuery))
-      return { ...table, list };
-    const { refused, findings } = await diagnose(delivery, list, { paths: paths ?? [] }).finally(() =>
-      delivery.inlet.close(),
-    );
-    for (const { path, failures } of findings)
-      if (delivery.policyAt(path) === 'reject_row') list = without(list, failures);
-    return { ...table, list: without(list, refused) };
+    const lists = await spread.each(table, ({ delivery }) => acceptedBy(delivery));
+    return {
+      ...table,
+      list: lists.length === 1 ? lists[0]! : Uint32Array.from(lists.flatMap((list) => [...list])).sort(),
+    };
   };
   return (tables) => Promise.all(tables.map(accepted));
+}
+
+async function acceptedBy(delivery: TableDelivery): Promise<RowList> {
+  let list = delivery.rowsFor();
+  const paths = delivery.screenedPaths();
+  if (!paths && !/ (CONSTRAINT|DEFAULT|MATERIALIZED) /.test(delivery.graph.root.createQuery)) return list;
+  const { refused, findings } = await diagnose(delivery, list, { paths: paths ?? [] });
+  for (const { path, failures } of findings)
+    if (delivery.policyAt(path) === 'reject_row') list = without(list, failures);
+  return without(list, refused);
 }

@@ -13,6 +13,8 @@ import { rowDecoder, rowsAsStored } from './row-letters.ts';
 export interface Entry {
   readonly table?: string;
   readonly path: readonly string[];
+  /** The shard whose table has the rows, where there are several. */
+  readonly shard?: string;
   /** The letters hold rows of that table, not messages. */
   readonly isRow?: boolean;
 }
@@ -28,11 +30,14 @@ const MOST_BYTES = 16 << 20;
 /** In place of a count of items, for a message that is rejected as a whole. */
 const UNREADABLE = 2 ** 32 - 1;
 
-/** Undefined if the letter's view is gone, or has moved so that it is not clear which way the row should take. */
-export function entryOf(letter: StoredLetter, { graphs }: Layout): Entry | undefined {
+/** Undefined if the letter's view or shard is gone, or has moved so that it is not clear which way the row should take. */
+export function entryOf(letter: StoredLetter, { graphs, cluster }: Layout): Entry | undefined {
   if (letter.stage !== 'view') return { path: [] };
-  const graph = graphs.get(letter.table ?? '');
-  const entry = { table: letter.table, path: letter.path, isRow: letter.row };
+  const { table, path, shard, row: isRow } = letter;
+  const site = cluster?.sites.find((each) => each.shard === shard);
+  if (cluster ? !site : shard !== undefined) return undefined;
+  const graph = site?.layout.graphs.get(table ?? '') ?? graphs.get(table ?? '');
+  const entry = { table, path, shard, isRow };
   if (!graph || findPath(graph, letter.path)) return graph && entry;
   const [only, other] = pathsBelow(graph).filter((path) => path.at(-1)?.name === letter.view);
   return only && !other ? { ...entry, path: namesOf(only) } : undefined;
@@ -50,7 +55,7 @@ export async function* batchesOf(
     for (const letter of page) {
       const entry = place(letter);
       if (!entry) continue;
-      const key = `${entry.table}\0${entry.path}\0${entry.isRow}`;
+      const key = `${entry.table}\0${entry.path}\0${entry.isRow}\0${entry.shard}`;
       if (!batches.has(key)) batches.set(key, { entry, letters: [] });
       batches.get(key)?.letters.push(letter);
       bytes += (letter.value?.length ?? 0) + (letter.key?.length ?? 0) + letter.error.message.length;
@@ -127,7 +132,10 @@ export async function decodeBatch(
   if (short.length > 0)
     tables = tables.map(({ rows, list }) => ({ rows, list: keepRows(list, (row) => !isShort(rows.recordOf(row))) }));
   const all = [...short, ...rejections].sort((a, b) => a.record - b.record);
-  return { parcel: { ...whole, entry: entry.path, isReplay: true, origins, tables, rejections: all }, decoded };
+  return {
+    parcel: { ...whole, entry: entry.path, shard: entry.shard, isReplay: true, origins, tables, rejections: all },
+    decoded,
+  };
 }
 
 const NO_ROW =

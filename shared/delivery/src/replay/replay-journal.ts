@@ -73,13 +73,14 @@ export class ReplayJournal implements Journal {
     const misses: RecordMiss[] = [];
     for await (const page of this.log.store.open({ since: time, ids: (id) => byId.has(id) || id.startsWith(block) })) {
       for (const letter of page) {
-        const { table, path, items, error } = letter;
+        const { table, shard, path, items, error } = letter;
         const record = byId.get(letter.id);
         if (record === undefined) {
           const candidates = (byPlace.get(placeOf(letter)) ?? []).map((record) => ({
             record,
             stage: letter.stage,
             table,
+            shard,
             path,
             items,
             error,

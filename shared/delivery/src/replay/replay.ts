@@ -46,7 +46,7 @@ export interface ReplaySummary {
   newLetters: number;
   /** Left alone because their block is still being delivered. */
   unsettled: number;
-  /** Left alone because their view no longer exists. */
+  /** Left alone because their view or their shard no longer exists. */
   orphaned: number;
   /** Left alone because the dedupe ledger has forgotten the keys of their time. */
   expired: number;
@@ -153,6 +153,7 @@ async function replayBatch(
         parcel,
         journal,
         isRepeat,
+        notes: log.notes,
         exclusively: log.exclusively,
       });
       await journal.save(journal.progress, true);
