@@ -1,4 +1,4 @@
-import { ClickHouse } from '@viewgate/clickhouse';
+import { Cluster } from '@viewgate/clickhouse';
 import {
   type ClickHouseConfig,
   configSchema,
@@ -10,7 +10,7 @@ import {
   tablesOf,
   UsageError,
 } from '@viewgate/core';
-import { type Checked, checkFiles, checkTables, drawMermaid, drawTree, findRoots } from '@viewgate/views';
+import { type Checked, checkCluster, checkFiles, drawMermaid, drawTree, findRoots } from '@viewgate/views';
 import { stopSignal } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
 import { readText } from '../input.ts';
@@ -55,31 +55,30 @@ async function setupOf({ clickhouse: url, config: file, stream }: Options): Prom
 }
 
 async function onServer({ server, streams }: Setup, { database }: Options): Promise<Checked> {
-  const clickhouse = ClickHouse.connect(server);
+  const cluster = new Cluster(server);
   try {
     const entries =
       streams?.flatMap((stream) => tablesOf(stream).map((table) => ({ table, stream }))) ??
-      (await findRoots(clickhouse, database === undefined ? undefined : [database])).map((table) => ({ table }));
-    return await checkTables(clickhouse, entries);
+      (await findRoots(cluster.shards[0].current, database === undefined ? undefined : [database])).map((table) => ({
+        table,
+      }));
+    return await checkCluster(cluster, entries);
   } finally {
-    await clickhouse.close();
+    await cluster.close();
   }
 }
 
 async function inFiles({ server, streams }: Setup, options: Options, paths: readonly string[]): Promise<Checked> {
   const files = await Promise.all([...new Set(paths)].map(async (path) => ({ path, text: await readText(path) })));
-  // The client would send every statement to a database that the URL names.
-  const url = new URL(server.url);
-  const database = options.database ?? (decodeURIComponent(url.pathname.slice(1)) || server.database);
-  url.pathname = '';
-  const clickhouse = ClickHouse.connect({ ...server, url: url.href });
+  const database = options.database ?? server.database;
+  const cluster = new Cluster(server);
   const signal = stopSignal();
   try {
-    return await checkFiles(clickhouse, files, { database, streams, signal });
+    return await checkFiles(cluster.shards[0].current, files, { database, streams, signal });
   } catch (error) {
     throw error === signal.reason ? new Fault('passing', 'stopped', 'Stopped before the check was done.') : error;
   } finally {
-    await clickhouse.close();
+    await cluster.close();
   }
 }
 

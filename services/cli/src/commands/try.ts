@@ -1,11 +1,11 @@
 import { splitJson } from '@viewgate/columns';
 import { type KafkaRecord, partitionKey, type StreamConfig, UsageError } from '@viewgate/core';
 import { type Trial, tryRecords } from '@viewgate/delivery';
+import { placeOf } from '@viewgate/letters';
 import { withStreams } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
 import { positiveNumber, readInput } from '../input.ts';
 import { latestRecords } from '../latest-records.ts';
-import { placeOf } from '../miss.ts';
 import { counted, excerpt, print, printJson } from '../output.ts';
 
 interface Options extends CommonOptions {
@@ -69,7 +69,7 @@ function describe({ message, rows, letters }: Outcome): string[] {
       .join('  ');
   return [
     message,
-    ...rows.map(({ table, values }) => `  row      ${table}  ${cells(values)}`),
+    ...rows.map(({ table, shard, values }) => `  row      ${table}${shard ? ` on ${shard}` : ''}  ${cells(values)}`),
     ...letters.map((miss) => `  letter   ${placeOf(miss)}: ${excerpt(miss.error.message, 300)}`),
     ...(rows.length + letters.length === 0 ? ['  nothing  a tombstone, or dropped by a route'] : []),
   ];

@@ -1,5 +1,7 @@
 import {
+  blaming,
   type ClickHouse,
+  findLagging,
   type Graph,
   pathsBelow,
   ServerError,
@@ -14,6 +16,7 @@ import { type AuditedStream, type Hop, nowInSeconds, type Outcome, unjudged, typ
 import { auditRecords } from './kafka-hop.ts';
 import { LetterBook } from './letter-book.ts';
 import { Scratch } from './scratch.ts';
+import { lettersAt, mergeHops, type Post, postsOf } from './shards.ts';
 import { type StreamGraphs, Survey, sourceOf } from './survey.ts';
 import { mergingOf } from './tables.ts';
 import { type Inquiry, TargetAudit } from './view-hop.ts';
@@ -43,6 +46,21 @@ export async function audit(
   streams: readonly AuditedStream[],
   options: AuditOptions = {},
 ): Promise<Hop[]> {
+  const posts = await postsOf(context.cluster, options.signal);
+  const byShard = [];
+  for (const post of posts)
+    byShard.push({ post, hops: await auditShard(context, streams, options, post, posts).catch(blaming(post.shard)) });
+  return mergeHops(byShard);
+}
+
+/** Views are audited where they run. The hop from Kafka is the first shard's job, and looks for rows on all. */
+async function auditShard(
+  context: AuditedStream,
+  streams: readonly AuditedStream[],
+  options: AuditOptions,
+  post: Post,
+  posts: readonly Post[],
+): Promise<Hop[]> {
   const { stream, config } = context;
   const { only = () => true, signal } = options;
   const until = options.until === undefined ? undefined : Math.ceil(options.until / 1000);
@@ -51,7 +69,7 @@ export async function audit(
     until,
   };
 
-  const plain = context.clickhouse.with({}, signal);
+  const plain = post.clickhouse.with({}, signal);
   const survey = await Survey.take(context, streams, plain);
   const { graphs } = survey.streams[0] as StreamGraphs;
   const related = survey.streams.map((each) => each.context);
@@ -68,9 +86,13 @@ export async function audit(
       signal,
     ),
     // Pipelines of its own, so that the audit shares no decoder with a gateway and reports none of its events.
-    pipelines: related.map((each) => new Pipeline(config, each.stream, plain, () => {})),
+    pipelines: related.map((each) => new Pipeline(config, { ...each.stream, dedupe: undefined }, plain, () => {})),
+    ownOf: (letters) => lettersAt(post, posts, letters),
   };
-  const clickhouse = plain.with(settingsOf(context, graphs));
+  const settings = settingsOf(context, graphs);
+  const clickhouse = plain.with(settings);
+  const others = posts.filter((other) => other !== post).map((other) => other.clickhouse.with(settings, signal));
+  const tables = graphs.flatMap((graph) => graph.tables);
 
   const hops: Hop[] = [];
   const add = (outcome: Outcome, kind: Hop['kind'], view: string, source: string, target: string): void => {
@@ -81,15 +103,18 @@ export async function audit(
   };
   const judge = (
     names: readonly string[],
+    servers: readonly ClickHouse[],
     work: (scratch: Scratch, window: Window) => Promise<Outcomes>,
   ): Promise<Outcomes> =>
     Date.now() > (options.deadline ?? Number.POSITIVE_INFINITY)
       ? Promise.resolve(allUnjudged(names, 'The audit ran out of time.'))
-      : withinLimits(clickhouse, names, window, work);
+      : unlessLagging(servers, tables, () => withinLimits(clickhouse, names, window, work));
 
   const roots = graphs.map(({ root }) => root.name);
-  if (roots.some(only)) {
-    const outcomes = await judge(roots, (scratch, part) => auditRecords(context, inquiry, scratch, part, signal));
+  if (roots.some(only) && post === posts[0]) {
+    const outcomes = await judge(roots, [plain, ...others], (scratch, part) =>
+      auditRecords(context, inquiry, scratch, others, part, signal),
+    );
     const topics = stream.topic?.join(', ') ?? String(stream.topic_pattern);
     for (const [table, outcome] of outcomes) add(outcome, 'kafka', table, topics, table);
   }
@@ -100,7 +125,7 @@ export async function audit(
     const { target } = view;
     const outcomes =
       byTarget.get(target.name) ??
-      (await judge(survey.viewsInto(target), (scratch, part) => auditTarget(inquiry, scratch, target, part)));
+      (await judge(survey.viewsInto(target), [plain], (scratch, part) => auditTarget(inquiry, scratch, target, part)));
     byTarget.set(target.name, outcomes);
     add(outcomes.get(view.name) as Outcome, 'view', view.name, source.name, target.name);
   }
@@ -132,6 +157,24 @@ async function auditTarget(inquiry: Inquiry, scratch: Scratch, target: Table, wi
 
 function allUnjudged(names: readonly string[], reason: string): Outcomes {
   return new Map(names.map((name) => [name, unjudged(reason)]));
+}
+
+/** Rows that a replica has yet to fetch look just like rows that are lost. */
+async function unlessLagging(
+  servers: readonly ClickHouse[],
+  tables: readonly Table[],
+  work: () => Promise<Outcomes>,
+): Promise<Outcomes> {
+  const lagging = async (): Promise<string | undefined> =>
+    (await Promise.all(servers.map((server) => findLagging(server, tables)))).find(Boolean);
+  const before = await lagging();
+  const outcomes = await work();
+  const table = before ?? (await lagging());
+  if (!table) return outcomes;
+  const isDoubtful = ({ findings }: Outcome): boolean =>
+    findings.length > 0 && findings.every(({ kind }) => ['missing', 'surplus', 'different'].includes(kind));
+  const excused = unjudged(`The two sides differ, but the replica that was read is behind on ${table}.`);
+  return new Map(Array.from(outcomes, ([name, outcome]) => [name, isDoubtful(outcome) ? excused : outcome]));
 }
 
 /** Work that passes a limit is tried again on the newest eighth of its window. */

@@ -1,4 +1,4 @@
-import type { ClickHouse } from '@viewgate/clickhouse';
+import type { Cluster } from '@viewgate/clickhouse';
 import type { Config, Report, StreamConfig } from '@viewgate/core';
 import type { KafkaClient } from '@viewgate/kafka';
 
@@ -6,7 +6,7 @@ export interface AuditedStream {
   readonly config: Config;
   readonly stream: StreamConfig;
   readonly kafka: KafkaClient;
-  readonly clickhouse: ClickHouse;
+  readonly cluster: Cluster;
   readonly report: Report;
 }
 

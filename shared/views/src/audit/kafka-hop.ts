@@ -13,7 +13,7 @@ import {
 } from './hop.ts';
 import type { Letters } from './letter-book.ts';
 import { deliveredRanges, type StagedRows, stageRecords } from './records.ts';
-import type { Scratch } from './scratch.ts';
+import { Scratch } from './scratch.ts';
 import {
   columnsIn,
   engineColumnsOf,
@@ -50,6 +50,7 @@ export async function auditRecords(
   context: AuditedStream,
   { survey, flow, pipelines }: Inquiry,
   scratch: Scratch,
+  otherShards: readonly ClickHouse[],
   window: Window,
   signal: AbortSignal | undefined,
 ): Promise<Map<string, Outcome>> {
@@ -67,7 +68,7 @@ export async function auditRecords(
     const identity = identityOf(stream, table, survey.alteredAt(table) > delivered.firstBlockAt);
     if (typeof identity === 'string') return unjudged(`${table.name} ${identity}.`);
     const rows = staged.tables.get(table.name) as StagedRows;
-    const found = await lookUp(scratch.clickhouse, table, rows, identity, 'missing');
+    const found = await lookUp(scratch, otherShards, table, rows, identity, 'missing');
     const findings: Finding[] = [];
     if (found.gap > 0) {
       findings.push({
@@ -83,7 +84,7 @@ export async function auditRecords(
     let knowsCopies =
       delivered.isEverything && staged.isWhole && isOnlyWriter && !identity.isSet && stream.delivery === 'exactly_once';
     const whole = { columns: repeatableColumnsOf(table), isSet: false };
-    const copies = knowsCopies ? await lookUp(scratch.clickhouse, table, rows, whole, 'doubled') : undefined;
+    const copies = knowsCopies ? await lookUp(scratch, otherShards, table, rows, whole, 'doubled') : undefined;
     if (copies && copies.gap > 0) {
       const [after, { ranges, isEverything }] = [await flow.mark(), await deliveredRanges(context, window)];
       knowsCopies =
@@ -92,7 +93,7 @@ export async function auditRecords(
         findings.push({
           kind: 'surplus',
           message: `${table.name} holds ${figure(copies.gap)} more copies of rows than the records give.`,
-          fix: 'Look for a reset of the offsets, a `resume --resend` or an insert by hand.',
+          fix: 'Look for a `viewgate seek` or another reset of the offsets, a `resume --resend` or an insert by hand.',
           period: periodIn(copies),
         });
       }
@@ -148,7 +149,8 @@ function identityOf(stream: StreamConfig, table: Table, isAltered: boolean): Ide
 }
 
 async function lookUp(
-  clickhouse: ClickHouse,
+  scratch: Scratch,
+  otherShards: readonly ClickHouse[],
   table: Table,
   rows: StagedRows,
   { columns, isSet }: Identity,
@@ -157,9 +159,22 @@ async function lookUp(
   const hash = rowHash(columns);
   const [shown, bounding] = [table.columns, columns].map((among) => timeColumnAmong(table, among));
   const seconds = shown ? secondsOf(quoteName(shown.name)) : 'toInt64(0)';
-  const bound = (end: string): string => `(SELECT ${end}(${quoteName(bounding?.name ?? '')}) FROM ${rows.due})`;
-  const range = bounding ? `${quoteName(bounding.name)} BETWEEN ${bound('min')} AND ${bound('max')}` : '1';
-  const [tally] = await clickhouse.with({ empty_result_for_aggregation_by_empty_set: 0 }).rows<Tally>(
+  const time = bounding ? quoteName(bounding.name) : 'toUInt8(0)';
+  const wanted = `SELECT ${hash} AS _vg_wanted, ${time} AS _vg_time FROM ${rows.due}`;
+  const heldAmong = (list: string): string => {
+    const bound = (end: string): string => `(SELECT ${end}(_vg_time) FROM ${list})`;
+    const range = bounding ? `${time} BETWEEN ${bound('min')} AND ${bound('max')}` : '1';
+    return `SELECT ${hash} AS _vg_held FROM ${quoteTable(table)} WHERE ${range} AND ${hash} IN (SELECT _vg_wanted FROM ${list})`;
+  };
+  const held = [heldAmong(`(${wanted})`)];
+  for (const shard of otherShards) {
+    const found = await Scratch.use(shard, async (there) => {
+      const list = await there.fetch(scratch, wanted, { _vg_wanted: 'UInt64', _vg_time: bounding?.type ?? 'UInt8' });
+      return scratch.fetch(there, heldAmong(list), { _vg_held: 'UInt64' });
+    });
+    held.push(`SELECT _vg_held FROM ${found}`);
+  }
+  const [tally] = await scratch.clickhouse.with({ empty_result_for_aggregation_by_empty_set: 0 }).rows<Tally>(
     `SELECT sum(needed) AS due, sum(greatest(${GAPS[sought]}, 0)) AS gap,
             minIf(at, ${GAPS[sought]} > 0) AS first, maxIf(at, ${GAPS[sought]} > 0) AS last
      FROM (SELECT ${isSet ? "toUInt64(countIf(_vg_side = 'due') > 0)" : "countIf(_vg_side = 'due')"} AS needed,
@@ -167,8 +182,7 @@ async function lookUp(
                   countIf(_vg_side = 'held') AS held, max(_vg_at) AS at
            FROM (SELECT if(${isAliveSql(table)}, 'due', 'expiring') AS _vg_side, ${hash} AS _vg_hash, ${seconds} AS _vg_at FROM ${rows.due}
                  UNION ALL SELECT 'replayed', ${hash}, ${seconds} FROM ${rows.replayed}
-                 UNION ALL SELECT 'held', ${hash}, toInt64(0) FROM ${quoteTable(table)}
-                           WHERE ${range} AND ${hash} IN (SELECT ${hash} FROM ${rows.due}))
+                 UNION ALL SELECT 'held', _vg_held, toInt64(0) FROM (${held.join(' UNION ALL ')}))
            GROUP BY _vg_hash)`,
   );
   return tally as Tally;

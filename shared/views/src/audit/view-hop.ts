@@ -1,6 +1,7 @@
 import { dataErrorOf, quoteName, replaceTable, ServerError, type Table } from '@viewgate/clickhouse';
 import { policyOf, type StreamConfig } from '@viewgate/core';
 import type { Pipeline } from '@viewgate/delivery';
+import type { StoredLetter } from '@viewgate/letters';
 import { BUCKET_SECONDS, type Bucket, compare, type Rerun, unitOf } from './compare.ts';
 import { type Confirmation, confirm, type Reading } from './confirm.ts';
 import { departureFindings, driftFindings, throwFinding } from './findings.ts';
@@ -22,6 +23,8 @@ export interface Inquiry {
   readonly flow: Flow;
   /** In the order of the flow's books. */
   readonly pipelines: readonly Pipeline[];
+  /** Those of the letters whose rows are on this server. */
+  ownOf(letters: readonly StoredLetter[]): StoredLetter[];
   /** The tables that an earlier hop found to lack rows, which the views on them did see. */
   readonly damaged: ReadonlySet<string>;
 }
@@ -110,10 +113,10 @@ export class TargetAudit {
   }
 
   private async letteredRows(feeder: Feeder, mark: Mark, withDiscarded: boolean): Promise<LetteredRows> {
-    const { pipelines, survey } = this.inquiry;
+    const { pipelines, survey, ownOf } = this.inquiry;
     const piles = mark.letters.map(({ undelivered, discarded }, at) => ({
       pipeline: pipelines[at] as Pipeline,
-      letters: undelivered.filter(
+      letters: ownOf(undelivered).filter(
         ({ stage, view, id }) => stage === 'view' && view === feeder.view.name && (withDiscarded || !discarded.has(id)),
       ),
     }));

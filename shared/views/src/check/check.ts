@@ -4,6 +4,7 @@ import { advice, inOrder } from './finding.ts';
 import { aggregatingRule } from './rules/aggregating.ts';
 import { blockScopeRule } from './rules/block-scope.ts';
 import { deduplicationRule } from './rules/deduplication.ts';
+import { durabilityRule } from './rules/durability.ts';
 import { narrowingRule } from './rules/narrowing.ts';
 import { needlessRule } from './rules/needless.ts';
 import { readsRule } from './rules/reads.ts';
@@ -24,7 +25,16 @@ const VIEW_RULES: readonly ((hop: Hop, subject: Subject) => Finding[])[] = [
   unmatchedRule,
   narrowingRule,
 ];
-const GRAPH_RULES = [unparsedRule, deduplicationRule, fanOutRule, cascadeRule, strayRule, unionRule, needlessRule];
+const GRAPH_RULES = [
+  unparsedRule,
+  deduplicationRule,
+  durabilityRule,
+  fanOutRule,
+  cascadeRule,
+  strayRule,
+  unionRule,
+  needlessRule,
+];
 
 /** A table that takes inserts, and the stream that makes them if one is known. */
 export interface Entry {

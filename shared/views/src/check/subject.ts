@@ -69,8 +69,8 @@ export interface Subject {
   readonly filled: ReadonlyMap<Table, ReadonlySet<string>>;
   /** Views whose FROM names a view of the graph. */
   readonly strays: readonly Stray[];
-  /** The fsync settings that are on for tables that name none. */
-  readonly fsyncDefaults: readonly string[];
+  /** The fsync settings that are on for tables that name none, and this user's `insert_quorum`. */
+  readonly durability: { readonly plain: string[]; readonly replicated: string[]; readonly quorum: string };
 }
 
 export async function readSubject(
@@ -89,13 +89,16 @@ export async function readSubject(
       unparsed.push({ view, fault });
     }
   }
-  const fsync = await clickhouse.rows<{ name: string }>(
-    "SELECT name FROM system.merge_tree_settings WHERE name LIKE 'fsync%' AND value = '1'",
+  const syncs = (table: string): string =>
+    `(SELECT groupArray(name) FROM system.${table} WHERE name LIKE '%fsync%' AND value = '1')`;
+  const [durability] = await clickhouse.rows<Subject['durability']>(
+    `SELECT ${syncs('merge_tree_settings')} AS plain, ${syncs('replicated_merge_tree_settings')} AS replicated,
+            toString(getSetting('insert_quorum')) AS quorum`,
   );
   const lookups = await readLookups(clickhouse, hops);
   const filled = await readFilled(clickhouse, graph);
   const strays = await readStrays(clickhouse, graph);
-  return { ...given, hops, unparsed, lookups, filled, strays, fsyncDefaults: fsync.map(({ name }) => name) };
+  return { ...given, hops, unparsed, lookups, filled, strays, durability: durability as Subject['durability'] };
 }
 
 async function readHop(clickhouse: ClickHouse, view: View, graph: Graph): Promise<Hop> {

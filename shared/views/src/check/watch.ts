@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ClickHouse, type Graph, GraphReader } from '@viewgate/clickhouse';
+import { type Cluster, type Graph, GraphReader } from '@viewgate/clickhouse';
 import { type Finding, messageOf, type Report, type StreamConfig, type StreamEvent, tablesOf } from '@viewgate/core';
 import { checkGraph } from './check.ts';
+import { checkCluster } from './cluster.ts';
 import { inOrder } from './finding.ts';
 
 /** A change to a target alone raises no event, so a busy stream's graph is read this often. */
@@ -11,7 +12,7 @@ const FINISH_MS = 2_000;
 
 interface Watched {
   readonly stream: StreamConfig;
-  readonly clickhouse: ClickHouse;
+  readonly cluster: Cluster;
   readonly report: Report;
 }
 
@@ -73,19 +74,33 @@ export class CheckWatcher {
   }
 
   private async look(): Promise<void> {
-    const { stream, report } = this.context;
-    const clickhouse = this.context.clickhouse.with({}, this.stopper.signal);
-    const graphs = await Promise.all(this.readers.map((reader) => reader.read(clickhouse)));
-    if (graphs.every((graph, at) => graph === this.checked[at])) return;
-    const found: Finding[] = [];
-    for (const graph of graphs) found.push(...(await checkGraph(clickhouse, { graph, stream, isDraft: false })));
-    const findings = inOrder(found);
-    this.checked = graphs;
+    const { report, cluster } = this.context;
+    const findings = await (cluster.isOneServer ? this.checkServer() : this.checkServers());
+    if (!findings) return;
 
     // Not by message, which may hold a table's size.
     const keyOf = ({ rule, object, fix }: Finding): string => JSON.stringify([rule, object, fix]);
     for (const finding of findings) if (!this.told.has(keyOf(finding))) report({ event: 'check-finding', finding });
     this.told = new Set(findings.map(keyOf));
     report({ event: 'checked', findings });
+  }
+
+  /** Undefined while nothing has changed. */
+  private async checkServer(): Promise<Finding[] | undefined> {
+    const { stream, cluster } = this.context;
+    const clickhouse = cluster.shards[0].current.with({}, this.stopper.signal);
+    const graphs = await Promise.all(this.readers.map((reader) => reader.read(clickhouse)));
+    if (graphs.every((graph, at) => graph === this.checked[at])) return undefined;
+    const found: Finding[] = [];
+    for (const graph of graphs) found.push(...(await checkGraph(clickhouse, { graph, stream, isDraft: false })));
+    this.checked = graphs;
+    return inOrder(found);
+  }
+
+  /** A replica that is not in use raises no event when it changes, so all are checked each time. */
+  private async checkServers(): Promise<readonly Finding[]> {
+    const { stream, cluster } = this.context;
+    const entries = tablesOf(stream).map((table) => ({ table, stream }));
+    return (await checkCluster(cluster, entries, this.stopper.signal)).findings;
   }
 }

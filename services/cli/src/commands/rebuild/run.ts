@@ -1,4 +1,4 @@
-import { qualifyName } from '@viewgate/core';
+import { Fault, qualifyName } from '@viewgate/core';
 import { withQuietStreams } from '@viewgate/gateway';
 import {
   abortRebuild,
@@ -33,7 +33,15 @@ export function withView(
   name: string,
   work: (context: RebuildContext, view: string) => Promise<void>,
 ): Promise<boolean> {
-  return withStreams(options, async (feeds, { config, kafka, clickhouse }) => {
+  return withStreams(options, async (feeds, { config, kafka, cluster, clickhouse }) => {
+    if (!cluster.isOneServer) {
+      throw new Fault(
+        'setup',
+        'rebuild-refused',
+        'A backfill or swap works on one server, and the config lists several, so the others would keep the old view.',
+        'Run `viewgate pause`, make the change on every server, and run `viewgate resume`.',
+      );
+    }
     const pause: RebuildContext['pause'] = (streams, during) =>
       withQuietStreams(
         streams.flatMap((wanted) => feeds.filter(({ stream }) => stream.name === wanted)),

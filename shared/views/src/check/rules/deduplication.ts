@@ -9,7 +9,7 @@ import {
 } from '@viewgate/clickhouse';
 import type { Finding } from '@viewgate/core';
 import { type Expression, isAggregate, partsOf, sqlOf } from '../../syntax/index.ts';
-import { familyOf, replicationOf, settingOf } from '../engines.ts';
+import { replicationOf } from '../engines.ts';
 import { advice, listed, statements } from '../finding.ts';
 import type { Hop, Subject } from '../subject.ts';
 
@@ -17,12 +17,11 @@ import type { Hop, Subject } from '../subject.ts';
 const LEAST_PARTS = 100;
 /** A restart or a rebalance must fit in. */
 const LEAST_SECONDS = 600;
-const FSYNC_SETTINGS = ['fsync_after_insert', 'fsync_part_directory'];
 
-/** All that could let a block count twice when it is sent again, or lose it after it was acknowledged. */
+/** All that could let a block count twice when it is sent again. */
 export function deduplicationRule(subject: Subject): Finding[] {
   const { graph, stream, hops, isDraft } = subject;
-  if (stream?.delivery === 'at_least_once') return noFsync(subject);
+  if (stream?.delivery === 'at_least_once') return [];
   const obstacles = obstaclesOf(graph).map(({ rule, table, view, message, fix, isStatement }): Finding => {
     // DDL files need no window, because `prepare` sets it, and `run` does not start without.
     const isLeftToPrepare = isDraft && isStatement;
@@ -36,7 +35,6 @@ export function deduplicationRule(subject: Subject): Finding[] {
     ...hops.filter((hop) => !isKnown(hop)).flatMap(unstablePartition),
     ...graph.tables.flatMap((table) => smallWindow(table, subject)),
     ...alteredViews(subject),
-    ...noFsync(subject),
   ];
 }
 
@@ -85,18 +83,4 @@ function alteredViews({ graph: { server, views, root }, isDraft }: Subject): Fin
   const fix = advice('Run `viewgate pause` before you alter a view or restart the server, or upgrade to 26.12.');
   const object = recent.length === 1 ? (recent[0] ?? '') : root.name;
   return [{ rule: 'altered-view', severity: 'info', object, message, ...fix }];
-}
-
-function noFsync({ graph, fsyncDefaults }: Subject): Finding[] {
-  const isOn = (table: Table, name: string): boolean =>
-    ['1', 'true'].includes(settingOf(table, name) ?? String(fsyncDefaults.includes(name)));
-  const exposed = graph.tables.filter(
-    (table) => familyOf(table) && !replicationOf(table) && !FSYNC_SETTINGS.every((name) => isOn(table, name)),
-  );
-  if (exposed.length === 0) return [];
-  const which = exposed.length === 1 ? exposed[0]?.name : `${exposed.length} tables of this graph`;
-  const message = `ClickHouse acknowledges an insert into ${which} before it is on disk, so a power loss can take rows whose offsets are committed. ${listed(FSYNC_SETTINGS)} prevent that, and slow each insert.`;
-  const settings = FSYNC_SETTINGS.map((name) => `${name} = 1`).join(', ');
-  const fix = statements(exposed.map((table) => `ALTER TABLE ${quoteTable(table)} MODIFY SETTING ${settings}`));
-  return [{ rule: 'no-fsync', severity: 'info', object: graph.root.name, message, ...fix }];
 }
