@@ -43,7 +43,6 @@ export const FIRST_UNREADABLE = 2 ** 30;
 const SEGMENT_OVERHEAD = 300;
 /** A record's origin, and its entry for the ledger. */
 const DEDUPE_OVERHEAD = 72;
-const BYTES_BETWEEN_CHECKS = 1 << 16;
 /** Stands for no limit, as a small integer. */
 const MOST_ROWS = FIRST_UNREADABLE - 1;
 
@@ -103,8 +102,9 @@ export class Block {
     let outcome: 'done' | 'full' | 'schema' = 'done';
     while (outcome === 'done' && feed.hasRecord && cursor.offset < limits.end) {
       if (this.isFull(limits)) outcome = 'full';
-      else if (!this.appendRun(feed, cursor, Math.min(limits.rows, MOST_ROWS), Math.min(limits.end, batch.nextOffset)))
-        outcome = 'schema';
+      else if (this.takeRun(feed, cursor, limits)) continue;
+      else if (!this.takeOne(cursor)) outcome = 'schema';
+      else feed.hasRecord = cursor.next();
     }
     const count = this.records - firstRecord;
     if (count > 0) {
@@ -166,17 +166,29 @@ export class Block {
     this.batches.release();
   }
 
-  /** The hot loop, kept small and short-lived so that V8 optimises it once. False if a schema is lacking. */
-  private appendRun(feed: Feed, cursor: RecordCursor, mostRows: number, end: number): boolean {
+  /** False if the cursor's record must be taken alone. */
+  private takeRun(feed: Feed, cursor: RecordCursor, limits: Limits): boolean {
     const { builder, origins } = this;
-    for (let bytes = 0; bytes < BYTES_BETWEEN_CHECKS; ) {
-      if (!builder.append(cursor)) return false;
-      origins?.add(cursor);
-      bytes += cursor.valueEnd - cursor.valueStart + 1;
-      this.records++;
-      feed.hasRecord = cursor.next();
-      if (!feed.hasRecord || this.records >= mostRows || builder.rows >= mostRows || cursor.offset >= end) break;
+    // Offsets may have gaps, so a count cannot stop a run at an end inside its batch.
+    if (limits.end < feed.batch.nextOffset) return false;
+    const mark = cursor.mark();
+    const count = builder.appendRun(cursor, Math.min(limits.rows, MOST_ROWS) - Math.max(this.records, builder.rows));
+    if (count === 0) return false;
+    if (origins) {
+      cursor.returnTo(mark);
+      origins.add(cursor);
+      for (let left = count - 1; left > 0 && cursor.next(); left--) origins.add(cursor);
     }
+    this.records += count;
+    feed.hasRecord = cursor.next();
+    return true;
+  }
+
+  /** False if a schema is lacking. */
+  private takeOne(cursor: RecordCursor): boolean {
+    if (!this.builder.append(cursor)) return false;
+    this.origins?.add(cursor);
+    this.records++;
     return true;
   }
 

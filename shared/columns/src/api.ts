@@ -1,4 +1,4 @@
-import type { DecodedBlock, RecordView } from '@viewgate/core';
+import type { DecodedBlock, RecordCursor, RecordView } from '@viewgate/core';
 
 /** Turns one stream's messages into rows for its tables. Made anew when a table's columns change. */
 export interface Decoder {
@@ -21,5 +21,10 @@ export interface BlockBuilder {
    * was not counted: await `loadSchema`, then append it again.
    */
   append(record: RecordView): boolean;
+  /**
+   * The quick way for a batch: appends the cursor's record and some after it, `most` at most, and leaves the cursor on the
+   * last of them. 0 means that this record needs `append`.
+   */
+  appendRun(cursor: RecordCursor, most: number): number;
   finish(): DecodedBlock;
 }

@@ -5,10 +5,9 @@ import { Builder } from './block/builder.ts';
 import { keyAsValue } from './block/tombstones.ts';
 import { openFormat } from './formats.ts';
 
-// A value passes through many small functions on its way to a column, more than V8 inlines unless it is told to.
-setFlagsFromString(
-  '--max-inlined-bytecode-size=1000 --max-inlined-bytecode-size-cumulative=5000 --max-inlined-bytecode-size-absolute=10000',
-);
+// A value passes through more small functions than V8 inlines unless it is told to. A higher limit costs more in
+// compiling than it saves.
+setFlagsFromString('--max-inlined-bytecode-size-cumulative=1600');
 
 /** One block fills while another is delivered. */
 const KEPT_BUILDERS = 2;

@@ -14,6 +14,8 @@ export interface MessageReader {
    * that a schema must be loaded first, and that `items` was not called.
    */
   read(record: RecordView, items: ItemSink): boolean;
+  /** Writes a message to `root` if it is just one event, well formed. False may leave it half written. */
+  readPlain(record: RecordView, root: Writer): boolean;
 }
 
 /** One event of a message. A reader may reuse one object for all of them. */

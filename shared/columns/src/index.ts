@@ -8,3 +8,4 @@ export { IDEMPOTENCY_HEADER } from './mapping/dedupe-key.ts';
 export { PathTree } from './mapping/paths.ts';
 export { nativeColumns } from './native-columns.ts';
 export { DISCARD, type Writer } from './values/writer.ts';
+export { RegistryClient } from './registry/client.ts';

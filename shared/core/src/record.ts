@@ -41,6 +41,11 @@ export interface RecordView extends Position {
 export interface RecordCursor extends RecordView {
   /** Moves to the next record; false at the end of the batch. */
   next(): boolean;
+  /** How many records the batch has. */
+  readonly batchSize: number;
+  /** Names the current record, for `returnTo`. */
+  mark(): number;
+  returnTo(mark: number): void;
 }
 
 /** One committed batch, kept as the broker sent it: a block holds on to these, and they are small while compressed. */

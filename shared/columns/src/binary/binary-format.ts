@@ -4,6 +4,7 @@ import type { Format, ItemSink, MessageReader } from '../format.ts';
 import { type RegisteredSchema, RegistryClient } from '../registry/client.ts';
 import { SchemaCache } from '../registry/schema-cache.ts';
 import type { ReadPayload } from './payload.ts';
+import { PlainSink } from './plain-sink.ts';
 
 /** A zero, then the schema's id as a big-endian 32-bit integer. */
 const HEADER_SIZE = 5;
@@ -44,7 +45,9 @@ export async function openBinaryFormat(
 
   function newReader(): MessageReader {
     const jsonReader = json.newReader();
-    return {
+    const plain = new PlainSink();
+    const reader: MessageReader = {
+      readPlain: (record, root) => plain.take(reader, record, root),
       read(record: RecordView, items: ItemSink): boolean {
         if (readsHeaders && hasHeader(record)) return readFramed(record, items);
         if (isMarkedJson(record)) return jsonReader.read(record, items);
@@ -53,6 +56,7 @@ export async function openBinaryFormat(
         return true;
       },
     };
+    return reader;
   }
 
   return { newReader, loadSchema: async (record) => schemas?.load(schemaIdOf(record)) };

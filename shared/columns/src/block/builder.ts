@@ -1,4 +1,4 @@
-import type { DecodedBlock, DecodingConfig, RecordView, Rejection, TableShape } from '@viewgate/core';
+import type { DecodedBlock, DecodingConfig, RecordCursor, RecordView, Rejection, TableShape } from '@viewgate/core';
 import type { BlockBuilder } from '../api.ts';
 import type { Item, ItemSink, MessageReader } from '../format.ts';
 import { tooManyBadItems } from '../json/split.ts';
@@ -11,6 +11,7 @@ import { ByteBuffer } from '../storage/bytes.ts';
 import { NumberList } from '../storage/lists.ts';
 import { countFields } from './counts.ts';
 import { FinishedRows } from './rows.ts';
+import { Runs } from './runs.ts';
 import { EMPTY_EVENT, keyAsValue } from './tombstones.ts';
 
 const REJECTION_SIZE = 160;
@@ -33,6 +34,7 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
   private readonly spareBodies: readonly ByteBuffer[];
   private readonly router: Router<TableBuilder> | undefined;
   private readonly reshaper: Reshaper | undefined;
+  private readonly runs: Runs | undefined;
   private readonly itemCounts: NumberList = new NumberList();
   private rejections: Rejection[] = [];
   private tombstones = 0;
@@ -59,6 +61,9 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     this.router = config.routes.length > 0 ? new Router(config, tableNamed, this.mainTable) : undefined;
     this.reshaper = config.envelope || config.explode ? new Reshaper(config) : undefined;
     this.envelope = this.reshaper?.envelope;
+    const keepsMessage = this.mainTable.slots.some(({ mapping }) => mapping.kafka === 'value');
+    const isPlain = !this.router && !this.reshaper && !keepsMessage;
+    this.runs = isPlain ? new Runs(this.mainTable, reader, config.limits.message_size) : undefined;
   }
 
   get bytes(): number {
@@ -84,6 +89,22 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     this.unmeasuredBytes += size;
     if (this.unmeasuredBytes > MEASURE_EVERY.bytes) this.measure();
     return true;
+  }
+
+  appendRun(cursor: RecordCursor, most: number): number {
+    const { runs } = this;
+    if (runs === undefined) return 0;
+    if (this.record !== cursor) this.record = cursor;
+    this.nextItem = 0;
+    this.isTombstone = false;
+    const count = runs.read(cursor, most, this.recordNumber);
+    if (count === 0) return 0;
+    this.itemCounts.pushSeries(1, 0, count);
+    this.recordNumber += count;
+    this.rows += count;
+    this.unmeasuredBytes += runs.bytes;
+    if (this.rows - this.measuredRows >= MEASURE_EVERY.rows || this.unmeasuredBytes > MEASURE_EVERY.bytes) this.measure();
+    return count;
   }
 
   add(event: Item): string | undefined {

@@ -50,8 +50,9 @@ export class FinishedRows implements TableRows {
     return this.builder.items.values[row]!;
   }
 
-  encode(rows: RowList): EncodedRows {
+  encode(rows: RowList, wanted?: readonly string[]): EncodedRows {
     const sent = this.builder.slots
+      .filter(({ name }) => wanted?.includes(name) ?? true)
       .map((slot) => ({ slot, defaults: slot.serverFills ? slot.absent.countIn(rows) : 0 }))
       .filter(({ defaults }) => defaults === 0 || defaults < rows.length);
     const slots = sent.length > 0 ? sent.map(({ slot }) => slot) : this.builder.slots.slice(0, 1);
@@ -59,7 +60,7 @@ export class FinishedRows implements TableRows {
     const isNative =
       sent.length > 0 && slots.every(({ column }) => column.native) && [...partial].every(canAskForDefault);
     const selection = this.isWhole(rows) ? undefined : rows;
-    const body = new Body(this.bufferFor(rows.length, isNative && selection === undefined));
+    const body = new Body(wanted ? undefined : this.bufferFor(rows.length, isNative && selection === undefined));
     const columns = slots.map(({ name }) => name);
     if (isNative) writeNative(body, slots, partial, selection, rows.length);
     else writeRowBinary(body.out, slots, rows);

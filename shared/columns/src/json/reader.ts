@@ -57,22 +57,31 @@ export class JsonReader implements MessageReader {
   }
 
   read({ bytes, valueStart, valueEnd }: RecordView, items: ItemSink): boolean {
-    const framed = valueEnd - valueStart > REGISTRY_HEADER_SIZE && bytes[valueStart] === 0;
-    this.readText(bytes, framed ? valueStart + REGISTRY_HEADER_SIZE : valueStart, valueEnd, items);
+    this.readText(bytes, afterHeader(bytes, valueStart, valueEnd), valueEnd, items);
     return true;
+  }
+
+  readPlain({ bytes, valueStart, valueEnd }: RecordView, root: Writer): boolean {
+    const { scanner } = this;
+    const start = afterHeader(bytes, valueStart, valueEnd);
+    scanner.open(bytes, valueEnd);
+    const after = scanner.peek(start) === 0x7b ? scanner.members(start, root.beginObject(), 1) : -1;
+    return after === valueEnd || (after >= 0 && scanner.skipSpace(after) === valueEnd);
   }
 
   readText(bytes: Buffer, start: number, end: number, items: ItemSink): void {
     const { scanner, item } = this;
     scanner.open(bytes, end);
-    item.messageStart = this.skipMark(start);
+    const hasNoGap = start < end && bytes[start] === 0x7b;
+    item.messageStart = hasNoGap ? start : this.skipMark(start);
     item.messageEnd = end;
-    let at = this.skipGap(start);
+    let at = hasNoGap ? start : this.skipGap(start);
     item.firstValue = at;
     if (at === end) items.rejectMessage('The message is empty.');
     while (at < end && !items.closed) {
       const firstItem = items.nextItem;
       const after = bytes[at] === 0x5b ? this.array(at, items) : this.value(at, false, items);
+      if (after === end) return;
       at = after >= 0 ? this.skipGap(after) : this.recover(bytes, at, firstItem, items);
     }
   }
@@ -125,6 +134,10 @@ export class JsonReader implements MessageReader {
     const { scanner } = this;
     return scanner.peek(at) === 0xef && scanner.peek(at + 1) === 0xbb && scanner.peek(at + 2) === 0xbf ? at + 3 : at;
   }
+}
+
+function afterHeader(bytes: Buffer, start: number, end: number): number {
+  return end - start > REGISTRY_HEADER_SIZE && bytes[start] === 0 ? start + REGISTRY_HEADER_SIZE : start;
 }
 
 /** Only another object or array may follow a value on its line. */

@@ -1,10 +1,10 @@
 import { ByteBuffer, viewOf } from '../storage/bytes.ts';
-import { leadingDigits, valueOfDigits, ZEROS } from '../values/digit-words.ts';
+import { INTEGER } from '../types/tokens.ts';
 import { type Field, Fields } from '../values/fields.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
+import { DigitRun, shortInteger } from './numbers.ts';
 import { decodeEscape, plainRunEnd } from './strings.ts';
 
-const SHIFTS = Int32Array.of(1, 10, 100, 1000, 10_000);
 const TRUE = 0x65757274;
 const NULL = 0x6c6c756e;
 /** `false` after its first letter. */
@@ -25,6 +25,9 @@ export class JsonScanner {
   private textStart = 0;
   private textEnd = 0;
   private readonly unescaped: ByteBuffer = new ByteBuffer();
+  private readonly digits: DigitRun = new DigitRun();
+  /** Where the value of the member that `findField` found starts. */
+  private valueAt = 0;
   private readonly tooDeep: string;
 
   constructor(private readonly maxDepth: number) {
@@ -71,37 +74,63 @@ export class JsonScanner {
     if (first !== 0x7b && first !== 0x5b) return this.literal(at, writer);
     if (depth >= this.maxDepth) return this.fail(at, this.tooDeep);
     if (first === 0x5b) return this.array(at, writer.beginArray(), depth + 1);
-    const members = writer.beginObject();
-    return members instanceof Fields ? this.row(at, members, depth + 1) : this.object(at, members, depth + 1);
+    return this.members(at, writer.beginObject(), depth + 1);
   }
 
-  /** An object whose keys are likely to come in the order, and with the spacing, that they had last time. */
+  members(brace: number, members: Members, depth: number): number {
+    return members instanceof Fields ? this.row(brace, members, depth) : this.object(brace, members, depth);
+  }
+
+  /**
+   * An object whose keys are likely to come in the order, and with the spacing, that they had last time. This is the hot
+   * loop, so in a run it makes the tokens of plain strings and short integers itself.
+   */
   private row(start: number, fields: Fields, depth: number): number {
-    const { bytes, view, end } = this;
+    const { view, end } = this;
+    const { run } = fields;
+    const { place } = run;
+    const { words } = run.tokens;
+    const lastShort = this.bytes.length - 9;
     let at = start + 1;
     let previous: Field | undefined;
     let field = fields.first;
+    let tokens = 0;
     for (;;) {
-      if (field?.spelling.matches(view, at, end)) at += field.spelling.size;
+      if (field?.spelling.matches(view, at, end - 1)) at += field.spelling.size;
       else {
-        const quote = this.skipSpace(at);
-        if (previous === undefined && this.peek(quote) === 0x7d) {
-          at = quote;
-          break;
-        }
-        const colon = this.key(quote);
-        if (colon < 0) return colon;
-        field = fields.find(this.text, this.textStart, this.textEnd);
-        if (previous === undefined) fields.first = field;
-        else previous.next = field;
-        const value = this.skipSpace(colon);
-        if (field.spelling.size !== value - at && field.hasOneName) field.spelling.learn(view, at, value);
-        at = value;
+        field = this.findField(at, fields, previous);
+        at = this.valueAt;
+        if (field === undefined) break;
       }
-      if (at < end && bytes[at]! <= 0x20) at = this.skipSpace(at);
-      at = this.value(at, field.begin(), depth);
+      const { lane } = field;
+      let found = -1;
+      if (lane !== undefined && lane.filled === place) {
+        const token = lane.start + place;
+        if (view.getUint8(at) === 0x22) {
+          found = plainRunEnd(view, at + 1, end);
+          if (found < end && view.getUint8(found) === 0x22) {
+            words[token] = at + 1;
+            words[token + 1] = found;
+            at = found + 1;
+          } else found = -1;
+        } else if (at <= lastShort) {
+          found = shortInteger(view, at, end);
+          if (found >= 0) {
+            words[token] = found >> 4;
+            words[token + 1] = INTEGER;
+            at += found & 15;
+          }
+        }
+        if (found >= 0) {
+          lane.filled = place + 2;
+          tokens++;
+        }
+      }
+      if (found < 0) at = this.value(this.skipSpace(at), field.begin(), depth);
       if (at < 0) return at;
-      if (at >= end || bytes[at] !== 0x2c) {
+      const next = at < end ? view.getUint8(at) : -1;
+      if (next === 0x7d) break;
+      if (next !== 0x2c) {
         at = this.skipSpace(at);
         if (this.peek(at) === 0x7d) break;
         if (this.peek(at) !== 0x2c) return this.fail(at, 'a comma or a closing brace is missing');
@@ -110,8 +139,33 @@ export class JsonScanner {
       previous = field;
       field = field.next;
     }
+    if (at < 0) return at;
+    run.turn.given += tokens;
     fields.endObject();
     return at + 1;
+  }
+
+  /** For a member that is not the expected one. With no field, `valueAt` is an empty object's closing brace, or -1. */
+  private findField(start: number, fields: Fields, previous: Field | undefined): Field | undefined {
+    const { view, end } = this;
+    const hint = start + 4 < end ? Math.imul(view.getInt32(start, true), 0x9e3779b1) >>> 26 : 0;
+    let field = fields.known[fields.hints[hint]!];
+    if (field?.spelling.matches(view, start, end - 1)) this.valueAt = start + field.spelling.size;
+    else {
+      const quote = this.skipSpace(start);
+      const isEmpty = previous === undefined && this.peek(quote) === 0x7d;
+      const colon = isEmpty ? -1 : this.key(quote);
+      const value = colon < 0 ? -1 : this.skipSpace(colon);
+      this.valueAt = isEmpty ? quote : value < end ? value : this.fail(value, 'a value is missing');
+      if (value < 0 || value === end) return undefined;
+      field = fields.find(this.text, this.textStart, this.textEnd);
+      if (field.number < 0) return field;
+      fields.hints[hint] = field.number;
+      if (field.spelling.size !== value - start) field.spelling.learn(view, start, value);
+    }
+    if (previous === undefined) fields.first = field;
+    else previous.next = field;
+    return field;
   }
 
   private object(start: number, members: Members, depth: number): number {
@@ -185,66 +239,28 @@ export class JsonScanner {
     return stop + 1;
   }
 
-  /** Most numbers are short and whole. Taking their digits four at a time spares a mispredicted branch on their length. */
   private number(start: number, writer: Writer): number {
-    if (start + 9 > this.end) return this.anyNumber(start, writer);
-    const { view } = this;
-    let word = view.getInt32(start, true) ^ ZEROS;
-    let count = leadingDigits(word);
-    if (count === 0 || ((word & 0xff) === 0 && count > 1)) return this.anyNumber(start, writer);
-    let value = valueOfDigits(word, count);
-    let at = start + count;
-    if (count === 4) {
-      word = view.getInt32(at, true) ^ ZEROS;
-      count = leadingDigits(word);
-      if (count > 0) value = Math.imul(value, SHIFTS[count]!) + valueOfDigits(word, count);
-      at += count;
-    }
-    const next = view.getUint8(at);
-    if (next !== 0x2c && next !== 0x7d && next !== 0x5d) return this.restOfNumber(start, start, at, value, writer);
-    writer.integer(value);
-    return at;
+    const short = start + 9 > this.bytes.length ? -1 : shortInteger(this.view, start, this.end);
+    if (short < 0) return this.anyNumber(start, writer);
+    writer.integer(short >> 4);
+    return start + (short & 15);
   }
 
   private anyNumber(start: number, writer: Writer): number {
-    const first = this.peek(start) === 0x2d ? start + 1 : start;
-    return this.restOfNumber(start, first, first, 0, writer);
-  }
-
-  /** The digits from `first` up to `from` are worth `soFar`. */
-  private restOfNumber(start: number, first: number, from: number, soFar: number, writer: Writer): number {
-    const { bytes, end } = this;
-    let at = from;
-    let value = soFar;
-    for (; at < end; at++) {
-      const digit = bytes[at]! - 0x30;
-      if (digit < 0 || digit > 9) break;
-      value = value * 10 + digit;
-    }
-    if (at === first) return this.fail(at, 'a value is missing');
-    if (at - first > 1 && bytes[first] === 0x30) return this.fail(first, 'a number starts with a zero');
-    const next = this.peek(at);
-    const isNegative = first > start;
-    if (next === 0x2e) return this.fraction(start, at + 1, value, writer);
-    if ((next | 0x20) === 0x65 || value > Number.MAX_SAFE_INTEGER || (isNegative && value === 0)) {
-      return this.exponent(start, at, writer);
-    }
-    writer.integer(isNegative ? -value : value);
-    return at;
-  }
-
-  private fraction(start: number, first: number, whole: number, writer: Writer): number {
-    const { bytes, end } = this;
-    let at = first;
-    let unscaled = whole;
-    for (; at < end; at++) {
-      const digit = bytes[at]! - 0x30;
-      if (digit < 0 || digit > 9) break;
-      unscaled = unscaled * 10 + digit;
-    }
-    if (at === first) return this.fail(at, 'a number lacks a digit');
-    if (unscaled >= 1e15 || at - first > 15 || (this.peek(at) | 0x20) === 0x65) return this.exponent(start, at, writer);
-    writer.shortFraction(bytes[start] === 0x2d ? -unscaled : unscaled, at - first, bytes, start, at);
+    const { view, end, digits } = this;
+    const isNegative = this.peek(start) === 0x2d;
+    const first = isNegative ? start + 1 : start;
+    digits.value = 0;
+    const point = digits.take(view, first, end);
+    if (point === first) return this.fail(point, 'a value is missing');
+    if (point - first > 1 && view.getUint8(first) === 0x30) return this.fail(first, 'a number starts with a zero');
+    const at = this.peek(point) === 0x2e ? digits.take(view, point + 1, end) : point;
+    if (at === point + 1) return this.fail(at, 'a number lacks a digit');
+    const { value } = digits;
+    const isShort = at === point ? value <= Number.MAX_SAFE_INTEGER && !(isNegative && value === 0) : value < 1e15 && at - point <= 16;
+    if (!isShort || (this.peek(at) | 0x20) === 0x65) return this.exponent(start, at, writer);
+    if (at === point) writer.integer(isNegative ? -value : value);
+    else writer.shortFraction(isNegative ? -value : value, at - point - 1, this.bytes, start, at);
     return at;
   }
 

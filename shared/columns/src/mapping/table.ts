@@ -5,6 +5,8 @@ import { Turn } from '../types/cells.ts';
 import type { Fields, Target } from '../values/fields.ts';
 import type { Writer } from '../values/writer.ts';
 import { DedupeKeys } from './dedupe-key.ts';
+import { MOST_RUN_ROWS, Run } from '../types/tokens.ts';
+import { Lane } from './lane.ts';
 import { arrayOf, evenOut, nestedGroups } from './nested.ts';
 import { IGNORED, PathTree, readingsOf, stepsOf } from './paths.ts';
 import { type Slot, type SlotOwner, slotFor } from './slot.ts';
@@ -24,6 +26,11 @@ export class TableBuilder implements SlotOwner {
   readonly records: NumberList = new NumberList();
   readonly items: NumberList = new NumberList();
   readonly keys: DedupeKeys | undefined;
+  private readonly run: Run = new Run(this.turn);
+  private readonly lanes: Lane[] = [];
+  /** The urgent slots that have no lane to see to them. */
+  private readonly urgentInRun: readonly Slot[];
+  private readonly hasRowWork: boolean;
   private readonly fieldSlots: readonly Slot[];
   /** The field slots that must be seen to in every row that leaves them out. */
   private readonly urgentSlots: readonly Slot[];
@@ -55,6 +62,8 @@ export class TableBuilder implements SlotOwner {
     const attach = (path: FieldPath, target: Target): void => paths.addReader(path, target);
     for (const { when } of config.routes) if (when.field !== undefined) attach(when.field, IGNORED);
     this.keys = config.dedupe && new DedupeKeys(config.dedupe, attach);
+    this.urgentInRun = this.urgentSlots.filter((slot) => !this.lanes.some((lane) => lane.slot === slot));
+    this.hasRowWork = this.urgentInRun.length + this.sourcedSlots.length > 0 || this.keys !== undefined;
     const onOther = (): void => {
       this.isObject = false;
     };
@@ -100,14 +109,59 @@ export class TableBuilder implements SlotOwner {
       }
       for (const slot of this.urgentSlots) if (!slot.cell.given) slot.fillMissing();
     }
-    for (const slot of this.sourcedSlots) if (!slot.source!(origin, slot.column)) slot.fillMissing();
-    for (const group of this.groups) if (this.troubledSlot() === undefined) evenOut(group, turn.position);
+    this.completeRow();
     const troubled = this.troubledSlot();
     if (troubled !== undefined) return this.fail(troubled.name, troubled.describe(troubled.problem.cause!));
     this.keys?.commitRow(origin);
     this.records.push(origin.recordNumber);
     this.items.push(origin.nextItem);
     return undefined;
+  }
+
+  /** Until `closeRun`, use `beginInRun` and `commitInRun`, with events that lie in `bytes`. */
+  openRun(bytes: Buffer): void {
+    const { run, lanes } = this;
+    run.tokens.open(bytes, lanes.length * MOST_RUN_ROWS);
+    run.firstRow = this.count;
+    run.spoiledAt = MOST_RUN_ROWS * 2;
+    for (const lane of lanes) lane.reset();
+    for (const { fields } of this.watched) fields.rememberHits();
+    this.hasProblem = false;
+    this.isObject = true;
+  }
+
+  beginInRun(row: number): void {
+    this.run.place = row * 2;
+    this.turn.begin(this.run.firstRow + row);
+    this.keys?.beginRow();
+  }
+
+  /** False if the run is spoiled, by this row or an earlier one. */
+  commitInRun(isRead: boolean): boolean {
+    const { run } = this;
+    const isRow = isRead && this.isObject && (this.turn.given > 0 || !this.needsField);
+    if (isRow && this.hasRowWork) {
+      for (const slot of this.urgentInRun) if (!slot.cell.given) slot.fillMissing();
+      this.completeRow();
+      this.keys?.commitRow(this.origin);
+    }
+    if (!isRow || this.hasProblem) run.spoil(run.place);
+    return run.spoiledAt > run.place;
+  }
+
+  /** Keeps all the rows, or none. Returns how many at the start of the run may be sound. */
+  closeRun(rows: number, firstRecord: number): number {
+    const { run } = this;
+    for (const lane of this.lanes) if (run.spoiledAt >= rows * 2) lane.finish(rows * 2);
+    run.place = -1;
+    if (run.spoiledAt < rows * 2) {
+      this.rollBack();
+      for (const { fields } of this.watched) fields.restoreHits();
+      return run.spoiledAt / 2;
+    }
+    this.records.pushSeries(firstRecord, 1, rows);
+    this.items.pushSeries(0, 0, rows);
+    return rows;
   }
 
   rollBack(): void {
@@ -132,6 +186,11 @@ export class TableBuilder implements SlotOwner {
     for (const { fields, prefix } of this.watched) fields.drainUnknown((name, hits) => report(prefix + name, hits));
   }
 
+  private completeRow(): void {
+    for (const slot of this.sourcedSlots) if (!slot.source!(this.origin, slot.column)) slot.fillMissing();
+    for (const group of this.groups) if (this.troubledSlot() === undefined) evenOut(group, this.turn.position);
+  }
+
   /** There may be none after all, if a later value of the same name replaced the bad one. */
   private troubledSlot(): Slot | undefined {
     return this.hasProblem ? this.slots.find(({ problem }) => problem.cause !== undefined) : undefined;
@@ -148,8 +207,10 @@ export class TableBuilder implements SlotOwner {
     for (const slot of this.fieldSlots) {
       const array = arrayOf(slot);
       const spread = array && { array, cell: slot.cell, problem: slot.problem };
+      const lane = array || explode ? undefined : new Lane(slot, this.run, this.lanes.length);
+      if (lane) this.lanes.push(lane);
       for (const steps of readingsOf(slot.mapping.field ?? slot.name)) {
-        paths.add(steps, slot.cell, spread);
+        paths.add(steps, lane ?? slot.cell, spread);
         if (explode === undefined || slot.mapping.field !== undefined) continue;
         paths.add([...stepsOf(explode), ...steps], slot.cell, steps.length > 1 ? spread : undefined);
       }

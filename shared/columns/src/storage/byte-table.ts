@@ -20,7 +20,10 @@ export class ByteTable {
 
   /** The entry's number, or -1. */
   find(bytes: Buffer, start: number, end: number): number {
-    const view = viewOf(bytes);
+    return this.findViewed(viewOf(bytes), start, end);
+  }
+
+  findViewed(view: DataView, start: number, end: number): number {
     const hash = hashBytes(view, start, end, SEED);
     const { slots } = this;
     const mask = slots.length - 2;

@@ -1,4 +1,4 @@
-const LOOP_COPY_LIMIT = 96;
+export const LOOP_COPY_LIMIT = 96;
 
 const KEPT_VIEWS = 4;
 const viewed: Buffer[] = Array.from({ length: KEPT_VIEWS }, () => Buffer.alloc(0));
@@ -26,6 +26,17 @@ function olderView(bytes: Buffer): DataView {
   return view;
 }
 
+/** For up to `LOOP_COPY_LIMIT` bytes, a loop beats a call into the runtime. */
+export function copyShort(source: DataView, start: number, size: number, target: DataView, at: number): void {
+  if (size < 4) {
+    for (let i = 0; i < size; i++) target.setUint8(at + i, source.getUint8(start + i));
+    return;
+  }
+  const last = size - 4;
+  for (let i = 0; i < last; i += 4) target.setInt32(at + i, source.getInt32(start + i, true), true);
+  target.setInt32(at + last, source.getInt32(start + last, true), true);
+}
+
 /** Bytes that grow at their end. */
 export class ByteBuffer {
   bytes: Buffer;
@@ -43,6 +54,12 @@ export class ByteBuffer {
     this.length = start + size;
     if (this.length > this.bytes.length) this.grow(start);
     return start;
+  }
+
+  /** Makes room for `size` more bytes, and gives the view that has it. */
+  reserve(size: number): DataView {
+    this.length = this.extend(size);
+    return this.view;
   }
 
   byte(value: number): void {
@@ -108,16 +125,8 @@ export class ByteBuffer {
   private copyViewed(bytes: Buffer, source: DataView, start: number, end: number): void {
     const size = end - start;
     const at = this.extend(size);
-    if (size > LOOP_COPY_LIMIT) {
-      bytes.copy(this.bytes, at, start, end);
-    } else if (size >= 4) {
-      const target = this.view;
-      const last = size - 4;
-      for (let i = 0; i < last; i += 4) target.setInt32(at + i, source.getInt32(start + i, true), true);
-      target.setInt32(at + last, source.getInt32(start + last, true), true);
-    } else {
-      for (let i = 0; i < size; i++) this.bytes[at + i] = bytes[start + i]!;
-    }
+    if (size > LOOP_COPY_LIMIT) this.bytes.set(new Uint8Array(bytes.buffer, bytes.byteOffset + start, size), at);
+    else copyShort(source, start, size, this.view, at);
   }
 
   private grow(used: number): void {

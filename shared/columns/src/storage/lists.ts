@@ -4,12 +4,25 @@ export class NumberList {
   length = 0;
 
   push(value: number): void {
-    if (this.length === this.values.length) {
-      const larger = new Uint32Array(this.length * 2);
+    if (this.length === this.values.length) this.reserve(1);
+    this.values[this.length++] = value;
+  }
+
+  pushSeries(first: number, step: number, count: number): void {
+    const values = this.reserve(count);
+    const { length } = this;
+    for (let i = 0; i < count; i++) values[length + i] = first + step * i;
+    this.length = length + count;
+  }
+
+  /** Makes room for `count` more, and gives the array that has it. */
+  reserve(count: number): Uint32Array {
+    if (this.length + count > this.values.length) {
+      const larger = new Uint32Array(Math.max(this.length + count, this.values.length * 2));
       larger.set(this.values);
       this.values = larger;
     }
-    this.values[this.length++] = value;
+    return this.values;
   }
 
   /** Where entry `index` starts, in a list of where each entry ends. */

@@ -4,6 +4,7 @@ import { hashBytes } from '../storage/byte-table.ts';
 import { ByteBuffer } from '../storage/bytes.ts';
 import { Flags } from '../storage/lists.ts';
 import { DISCARD, type Elements, type Members, Writer } from '../values/writer.ts';
+import type { Tokens } from './tokens.ts';
 
 /** Some rows in the order to send them, or undefined for all as they lie. */
 export type Selection = RowList | undefined;
@@ -120,6 +121,11 @@ export abstract class Column extends Writer {
   beginObject(): Members {
     this.problem.note('it is an object');
     return DISCARD;
+  }
+
+  /** Takes as many of these tokens as it can in one loop, and returns where it stopped. It notes no problem. */
+  takeTokens(_tokens: Tokens, from: number, _to: number): number {
+    return from;
   }
 
   /** What Native has before all of a column's data. */

@@ -5,6 +5,7 @@ import type { ByteBuffer } from '../storage/bytes.ts';
 import { type Flags, NumberList } from '../storage/lists.ts';
 import type { Problem, Selection } from './column.ts';
 import { TextColumn, textLikeness } from './strings.ts';
+import type { Tokens } from './tokens.ts';
 
 const EMPTY = Buffer.alloc(0);
 /** Flags of Native's index type: the keys come with this block, and replace any earlier ones. */
@@ -37,6 +38,21 @@ export class DictionaryColumn extends TextColumn {
     this.codes.push(this.entries.intern(bytes, start, end));
   }
 
+  override takeTokens({ words, view }: Tokens, from: number, to: number): number {
+    const { codes, entries } = this;
+    const values = codes.reserve((to - from) >> 1);
+    let row = codes.length;
+    let at = from;
+    for (; at < to; at += 2) {
+      const end = words[at + 1]!;
+      const code = end < 0 ? -1 : entries.findViewed(view, words[at]!, end);
+      if (code < 0) break;
+      values[row++] = code;
+    }
+    codes.length = row;
+    return at;
+  }
+
   override writePrefix(out: ByteBuffer): void {
     out.int64(1);
   }
@@ -47,6 +63,7 @@ export class DictionaryColumn extends TextColumn {
     if (count === 0) return;
     // Key 0 of a nullable dictionary stands for NULL.
     const reserved = nulls === undefined ? 0 : 1;
+    if (this.places.length < this.entries.size) this.places = new Uint32Array(this.entries.size);
     const used = this.placeEntries(rows, count, nulls);
     const widthCode = used.length < 0xff ? 0 : used.length < 0xffff ? 1 : 2;
     out.int64(OWN_KEYS | widthCode);
@@ -56,16 +73,8 @@ export class DictionaryColumn extends TextColumn {
     out.int64(count);
 
     const at = out.extend(count << widthCode);
-    const { view } = out;
     const { places } = this;
-    const codes = this.codes.values;
-    for (let i = 0; i < count; i++) {
-      const row = rows === undefined ? i : rows[i]!;
-      const key = nulls?.has(row) ? 0 : places[codes[row]!]! - 1 + reserved;
-      if (widthCode === 0) view.setUint8(at + i, key);
-      else if (widthCode === 1) view.setUint16(at + i * 2, key, true);
-      else view.setUint32(at + i * 4, key, true);
-    }
+    writeKeys(out.view, at, widthCode, this.codes.values, places, rows, count, nulls);
     for (const entry of used) places[entry] = 0;
   }
 
@@ -94,7 +103,6 @@ export class DictionaryColumn extends TextColumn {
   }
 
   private placeEntries(rows: Selection, count: number, nulls: Flags | undefined): number[] {
-    if (this.places.length < this.entries.size) this.places = new Uint32Array(this.entries.size);
     const { places } = this;
     const codes = this.codes.values;
     const used: number[] = [];
@@ -110,5 +118,26 @@ export class DictionaryColumn extends TextColumn {
     const { data, ends } = this.entries;
     out.varint(ends.values[entry]! - ends.startOf(entry));
     out.copyFrom(data, ends.startOf(entry), ends.values[entry]!);
+  }
+}
+
+/** A function of its own, so that V8 compiles the long loop once, and nothing around it. */
+function writeKeys(
+  view: DataView,
+  at: number,
+  widthCode: number,
+  codes: Uint32Array,
+  places: Uint32Array,
+  rows: Selection,
+  count: number,
+  nulls: Flags | undefined,
+): void {
+  const shift = nulls === undefined ? -1 : 0;
+  for (let i = 0; i < count; i++) {
+    const row = rows === undefined ? i : rows[i]!;
+    const key = nulls?.has(row) ? 0 : places[codes[row]!]! + shift;
+    if (widthCode === 0) view.setUint8(at + i, key);
+    else if (widthCode === 1) view.setUint16(at + i * 2, key, true);
+    else view.setUint32(at + i * 4, key, true);
   }
 }

@@ -54,7 +54,10 @@ export abstract class FixedColumn extends Column {
 /** Adds a safe integer that fits `width` bytes. */
 export function putInteger(data: ByteBuffer, width: number, value: number): void {
   const at = data.extend(width);
-  const { view } = data;
+  setInteger(data.view, at, width, value);
+}
+
+export function setInteger(view: DataView, at: number, width: number, value: number): void {
   if (width === 4) view.setInt32(at, value | 0, true);
   else if (width === 2) view.setInt16(at, value, true);
   else if (width === 1) view.setInt8(at, value);

@@ -3,7 +3,8 @@ import { narrow, nearestDouble } from '../values/floats.ts';
 import { shortestFloat32 } from '../values/spelling.ts';
 import type { TimeKind } from '../values/writer.ts';
 import type { Family, Problem } from './column.ts';
-import { FixedColumn, putBigint, putInteger, putLong } from './fixed.ts';
+import { FixedColumn, putBigint, putInteger, putLong, setInteger } from './fixed.ts';
+import { FRACTION, INTEGER, LONG, lengthOf, scaleOf, type Tokens } from './tokens.ts';
 
 const NOT_A_NUMBER = 'it is not a number';
 const OUT_OF_RANGE = 'it is out of range';
@@ -48,6 +49,21 @@ export class IntegerColumn extends NumberColumn {
   override integer(value: number): void {
     if (value >= this.min && value <= this.max) putInteger(this.data, this.width, value);
     else this.problem.note(OUT_OF_RANGE);
+  }
+
+  override takeTokens({ words, numbers }: Tokens, from: number, to: number): number {
+    const { data, width, min, max } = this;
+    const view = data.reserve(((to - from) >> 1) * width);
+    let { length } = data;
+    let at = from;
+    for (; at < to; at += 2, length += width) {
+      const kind = words[at + 1]!;
+      const value = kind === INTEGER ? words[at]! : numbers[at >> 1]!;
+      if ((kind !== INTEGER && kind !== LONG) || value < min || value > max) break;
+      setInteger(view, length, width, value);
+    }
+    data.length = length;
+    return at;
   }
 
   override bigint(value: bigint): void {
@@ -102,16 +118,25 @@ export class DecimalColumn extends NumberColumn {
   }
 
   override integer(value: number): void {
-    const unscaled = this.scale <= 15 ? value * POWERS_OF_TEN[this.scale]! : Number.NaN;
-    if (Number.isSafeInteger(unscaled)) this.put(unscaled);
-    else super.integer(value);
+    const unscaled = this.rescaled(value, 0);
+    if (Number.isNaN(unscaled)) super.integer(value);
+    else putInteger(this.data, this.width, unscaled);
   }
 
   override shortFraction(unscaled: number, scale: number, bytes: Buffer, start: number, end: number): void {
-    const shift = this.scale - scale;
-    const shifted = shift >= 0 && shift <= 15 ? unscaled * POWERS_OF_TEN[shift]! : Number.NaN;
-    if (Number.isSafeInteger(shifted)) this.put(shifted);
-    else this.numberText(bytes, start, end);
+    const shifted = this.rescaled(unscaled, scale);
+    if (Number.isNaN(shifted)) this.numberText(bytes, start, end);
+    else putInteger(this.data, this.width, shifted);
+  }
+
+  override takeTokens({ words, numbers }: Tokens, from: number, to: number): number {
+    let at = from;
+    for (; at < to && words[at + 1]! <= FRACTION; at += 2) {
+      const shifted = this.rescaled(numbers[at >> 1]!, scaleOf(words[at + 1]!));
+      if (Number.isNaN(shifted)) break;
+      putInteger(this.data, this.width, shifted);
+    }
+    return at;
   }
 
   override decimal(unscaled: bigint, scale: number): void {
@@ -132,6 +157,13 @@ export class DecimalColumn extends NumberColumn {
     const cut = digits.leading(size);
     const carry = digits.slice(size, size + 1) < 5 ? 0 : digits.negative ? -1 : 1;
     this.put(typeof cut === 'number' ? cut + carry : cut + BigInt(carry));
+  }
+
+  /** NaN unless that needs no rounding, and gives a safe integer that is in range. */
+  private rescaled(unscaled: number, scale: number): number {
+    const shift = this.scale - scale;
+    const shifted = shift >= 0 && shift <= 15 ? unscaled * POWERS_OF_TEN[shift]! : Number.NaN;
+    return Math.abs(shifted) < (this.precision > 15 ? 2 ** 53 : POWERS_OF_TEN[this.precision]!) ? shifted : Number.NaN;
   }
 
   private put(unscaled: number | bigint): void {
@@ -164,6 +196,16 @@ export class FloatColumn extends NumberColumn {
 
   override shortFraction(unscaled: number, scale: number, bytes: Buffer, start: number, end: number): void {
     this.putWritten(unscaled / POWERS_OF_TEN[scale]!, bytes, start, end);
+  }
+
+  override takeTokens(tokens: Tokens, from: number, to: number): number {
+    const { words, numbers, bytes } = tokens;
+    let at = from;
+    for (; at < to && words[at + 1]! <= FRACTION; at += 2) {
+      const kind = words[at + 1]!;
+      this.shortFraction(numbers[at >> 1]!, scaleOf(kind), bytes, words[at]!, words[at]! + lengthOf(kind));
+    }
+    return at;
   }
 
   override numberText(bytes: Buffer, start: number, end: number): void {

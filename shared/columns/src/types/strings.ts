@@ -1,11 +1,12 @@
 import type { Likeness } from '@viewgate/core';
 import type { Body } from '../storage/body.ts';
 import { hashBytes, mixIn } from '../storage/byte-table.ts';
-import { ByteBuffer } from '../storage/bytes.ts';
+import { ByteBuffer, copyShort, LOOP_COPY_LIMIT } from '../storage/bytes.ts';
 import { NumberList } from '../storage/lists.ts';
 import { JsonText } from '../values/json-text.ts';
 import type { Elements, Members } from '../values/writer.ts';
 import { Column, type Family, type Problem, type Selection } from './column.ts';
+import type { Tokens } from './tokens.ts';
 
 const TRUE = Buffer.from('true');
 const FALSE = Buffer.from('false');
@@ -62,6 +63,28 @@ export class StringColumn extends TextColumn {
       data.repeat(0, width - (end - start));
     } else this.problem.note(`it is longer than ${width} bytes`);
     this.ends.push(data.length);
+  }
+
+  override takeTokens({ words, view }: Tokens, from: number, to: number): number {
+    const { data, ends } = this;
+    if (this.width > 0) return from;
+    const target = data.reserve(((to - from) >> 1) * (LOOP_COPY_LIMIT + 1));
+    const endValues = ends.reserve((to - from) >> 1);
+    let { length } = data;
+    let row = ends.length;
+    let at = from;
+    for (; at < to; at += 2) {
+      const start = words[at]!;
+      const end = words[at + 1]!;
+      if (end < 0 || end - start > LOOP_COPY_LIMIT) break;
+      target.setUint8(length, end - start);
+      copyShort(view, start, end - start, target, length + 1);
+      length += 1 + end - start;
+      endValues[row++] = length;
+    }
+    data.length = length;
+    ends.length = row;
+    return at;
   }
 
   /** Where the row's own bytes start in `data`. */

@@ -1,10 +1,10 @@
-import { BytePattern } from '../storage/byte-pattern.ts';
 import { viewOf } from '../storage/bytes.ts';
 
 export const SECONDS_A_DAY = 86_400;
 
 const MONTH_LENGTHS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const MINUTE_SIZE = 17;
+/** Of `YYYY-MM-DDThh:mm:ss`. */
+const USUAL_SIZE = 19;
 const ZULU = /^(?:utc|gmt)$/i;
 
 /** Days since 1970-01-01, or NaN for a date that does not exist. */
@@ -28,36 +28,48 @@ export class WrittenTime {
   /** Seconds east of Greenwich. */
   offset = 0;
   private at = 0;
-  private secondsAt = -1;
-  /** The last time's `YYYY-MM-DDThh:mm:`, which the next one most likely shares, and what it is worth. */
-  private readonly minute: BytePattern = new BytePattern();
-  private minuteDay = 0;
-  private minuteSecond = 0;
+  /** The last usual time's `YYYY-MM-DDT`, which the next one most likely shares, and its day. */
+  private year = 0;
+  private month = 0;
+  private dayAndMark = -1;
+  private usualDay = 0;
 
   /** False if the text is not written like a date. */
   scan(bytes: Buffer, start: number, end: number): boolean {
+    return (end - start >= USUAL_SIZE && this.scanUsual(bytes, start, end)) || this.scanAny(bytes, start, end);
+  }
+
+  /** Reads `YYYY-MM-DDThh:mm:ss` four bytes at a time. False means only that `scanAny` must judge. */
+  private scanUsual(bytes: Buffer, start: number, end: number): boolean {
     const view = viewOf(bytes);
-    const second = this.minute.matches(view, start, end - 2) ? pair(bytes, start + MINUTE_SIZE) : -1;
-    if (second >= 0 && second < 60) {
-      this.day = this.minuteDay;
-      this.second = this.minuteSecond + second;
-      this.nanosecond = 0;
-      this.hasOffset = false;
-      const at = this.scanFraction(bytes, start + MINUTE_SIZE + 2, end);
-      if (at === end || this.scanOffset(bytes, at, end)) return true;
+    const year = view.getInt32(start, true);
+    const month = view.getInt32(start + 4, true);
+    const dayAndMark = view.getInt32(start + 8, true) & 0xffffff;
+    if (year !== this.year || month !== this.month || dayAndMark !== this.dayAndMark) {
+      const mark = dayAndMark >> 16;
+      const isDate = (mark === 0x54 || mark === 0x20) && bytes[start + 4] === 0x2d;
+      if (!isDate || !this.scanAny(bytes, start, start + 10) || Number.isNaN(this.day)) return false;
+      this.year = year;
+      this.month = month;
+      this.dayAndMark = dayAndMark;
+      this.usualDay = this.day | 0;
     }
-    if (!this.scanAny(bytes, start, end)) return false;
-    const isUsual = this.secondsAt === start + MINUTE_SIZE && bytes[start + MINUTE_SIZE - 1] === 0x3a;
-    if (isUsual && this.second < SECONDS_A_DAY && !Number.isNaN(this.day)) {
-      this.minute.learn(view, start, start + MINUTE_SIZE);
-      this.minuteDay = this.day;
-      this.minuteSecond = this.second - (this.second % 60);
-    }
-    return true;
+    // `hh:m` and `m:ss`. Each addition sets the top bit of any byte that is above its limit.
+    const head = view.getInt32(start + 11, true) ^ 0x303a3030;
+    const tail = view.getInt32(start + 15, true) ^ 0x30303a30;
+    if (((head + 0x7a7f767d) | head | (tail + 0x767a7f76) | tail) & 0x80808080) return false;
+    const hour = (head & 0xff) * 10 + ((head >> 8) & 0xff);
+    if (hour > 23) return false;
+    this.day = this.usualDay;
+    this.second = hour * 3600 + ((head >> 24) * 10 + (tail & 0xff)) * 60 + ((tail >> 16) & 0xff) * 10 + (tail >> 24);
+    this.nanosecond = 0;
+    const at = this.scanFraction(bytes, start + USUAL_SIZE, end);
+    this.hasOffset = at < end;
+    this.offset = 0;
+    return at === end || (at + 1 === end && bytes[at] === 0x5a) || this.scanOffset(bytes, at, end);
   }
 
   private scanAny(bytes: Buffer, start: number, stop: number): boolean {
-    this.secondsAt = -1;
     let at = start;
     let end = stop;
     while (at < end && bytes[at] === 0x20) at++;
@@ -94,7 +106,6 @@ export class WrittenTime {
       minute = pair(bytes, at + gap);
       at += 2 + gap;
       if (hasPart(bytes, at, end, gap)) {
-        this.secondsAt = at + gap;
         second = pair(bytes, at + gap);
         at = this.scanFraction(bytes, at + 2 + gap, end);
       }
@@ -110,9 +121,12 @@ export class WrittenTime {
     if (start + 1 >= end || (bytes[start] !== 0x2e && bytes[start] !== 0x2c)) return start;
     let at = start + 1;
     let nanosecond = 0;
-    for (; at < end && isDigit(bytes[at]!); at++)
-      if (at - start <= 9) nanosecond += (bytes[at]! - 0x30) * PLACES[at - start]!;
-    this.nanosecond = nanosecond;
+    for (; at < end; at++) {
+      const digit = bytes[at]! - 0x30;
+      if (digit >>> 0 > 9) break;
+      if (at - start <= 9) nanosecond = (Math.imul(nanosecond, 10) + digit) | 0;
+    }
+    this.nanosecond = Math.imul(nanosecond, PLACES[Math.min(at - start - 1, 9)]!);
     return at === start + 1 ? start : at;
   }
 

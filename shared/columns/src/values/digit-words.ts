@@ -1,5 +1,4 @@
-/** XOR with this turns four bytes of text, read little-endian, into digits. */
-export const ZEROS = 0x30303030;
+// A word is four bytes of text, read little-endian, XOR 0x30303030.
 
 /** How many of the word's bytes are digits before the first that is not. */
 export function leadingDigits(word: number): number {

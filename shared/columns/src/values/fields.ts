@@ -1,3 +1,5 @@
+import type { Lane } from '../mapping/lane.ts';
+import { NO_RUN, type Run } from '../types/tokens.ts';
 import { BytePattern } from '../storage/byte-pattern.ts';
 import { ByteTable } from '../storage/byte-table.ts';
 import { DISCARD, type Members, type Writer } from './writer.ts';
@@ -11,24 +13,30 @@ export const OTHER_FIELDS = '(other)';
 export interface Target {
   /** `exact` is false if the name differed in letter case. */
   begin(exact: boolean): Writer;
+  /** Set if the target is one. */
+  readonly lane?: Lane;
 }
 
 /** One spelling of a member's name, and where its values go. */
 export class Field {
   /** How often an unknown field was met. */
   hits = 0;
+  rememberedHits = 0;
   /** The field that followed this one last time. */
   next: Field | undefined = undefined;
   /** How JSON last wrote the name, with its quotes, its colon and the white space around them. */
   readonly spelling: BytePattern = new BytePattern();
+  readonly lane: Lane | undefined;
 
   constructor(
     readonly name: string,
     readonly target: Target | undefined,
     private readonly exact: boolean,
-    /** False for a field that stands for many names. */
-    readonly hasOneName = true,
-  ) {}
+    /** Its place among the names that have been learnt, or -1. */
+    readonly number = -1,
+  ) {
+    this.lane = number < 0 ? undefined : target?.lane;
+  }
 
   /** Says that the member is present. Call it anew for each value, and give the result exactly one. */
   begin(): Writer {
@@ -45,19 +53,28 @@ export class Field {
 export class Fields implements Members {
   /** The field that came first last time. */
   first: Field | undefined = undefined;
+  /** Field numbers, for a reader to guess from by a name's first bytes. */
+  readonly hints: Uint16Array = new Uint16Array(64);
+  /** That of its lanes. */
+  readonly run: Run;
+  /** By number. */
+  readonly known: Field[] = [];
   private readonly names: ByteTable = new ByteTable();
-  private readonly known: Field[] = [];
+  private readonly unknown: Field[];
   private readonly byLowerCase: Map<string, Target> = new Map();
-  private readonly other: Field = new Field(OTHER_FIELDS, undefined, false, false);
+  private readonly other: Field = new Field(OTHER_FIELDS, undefined, false);
 
   constructor(
     private readonly targets: ReadonlyMap<string, Target>,
     private readonly onEnd?: () => void,
   ) {
+    this.unknown = [this.other];
+    this.run = [...targets.values()].find(({ lane }) => lane)?.lane?.run ?? NO_RUN;
     for (const [name, target] of targets) {
       if (!this.byLowerCase.has(name.toLowerCase())) this.byLowerCase.set(name.toLowerCase(), target);
       const bytes = Buffer.from(name);
-      this.known[this.names.intern(bytes, 0, bytes.length)] = new Field(name, target, true);
+      const number = this.names.intern(bytes, 0, bytes.length);
+      this.known[number] = new Field(name, target, true, number);
     }
   }
 
@@ -76,10 +93,19 @@ export class Fields implements Members {
 
   /** Reports the unknown fields met since the last call. */
   drainUnknown(report: (name: string, hits: number) => void): void {
-    for (const field of [...this.known, this.other]) {
+    for (const field of this.unknown) {
       if (field.hits > 0) report(field.name, field.hits);
       field.hits = 0;
     }
+  }
+
+  rememberHits(): void {
+    for (const field of this.unknown) field.rememberedHits = field.hits;
+  }
+
+  /** For events that will be read again. */
+  restoreHits(): void {
+    for (const field of this.unknown) field.hits = field.rememberedHits;
   }
 
   private learn(bytes: Buffer, start: number, end: number): Field {
@@ -88,8 +114,9 @@ export class Fields implements Members {
     if (this.known.length >= this.targets.size + MAX_LEARNT_NAMES || end - start > MAX_LEARNT_NAME_BYTES) {
       return target === undefined ? this.other : new Field(name, target, false);
     }
-    const field = new Field(name, target, false);
-    this.known[this.names.intern(bytes, start, end)] = field;
+    const field = new Field(name, target, false, this.names.intern(bytes, start, end));
+    if (target === undefined) this.unknown.splice(-1, 0, field);
+    this.known[field.number] = field;
     return field;
   }
 }

@@ -12,7 +12,9 @@ export class Cursor implements RecordCursor {
   keyEnd = -1;
   valueStart = -1;
   valueEnd = -1;
+  batchSize = 0;
   private at = 0;
+  private thisRecord = 0;
   private nextRecord = 0;
   private timestampAt = 0;
   private headersAt = 0;
@@ -33,6 +35,7 @@ export class Cursor implements RecordCursor {
     let first = start;
     let previous = this.baseOffset - 1;
     this.nextRecord = start;
+    this.batchSize = count;
     for (let index = 0; index < count; index++) {
       if (this.nextRecord >= this.end) return `it ends after ${index} of its ${count} records`;
       if (!this.step() || !this.walkHeaders(undefined)) return `record ${index} has lengths that do not add up`;
@@ -47,6 +50,15 @@ export class Cursor implements RecordCursor {
 
   next(): boolean {
     return this.nextRecord < this.end && this.step();
+  }
+
+  mark(): number {
+    return this.thisRecord;
+  }
+
+  returnTo(mark: number): void {
+    this.nextRecord = mark;
+    this.step();
   }
 
   /** Decoded on demand, since most streams never ask. */
@@ -73,7 +85,7 @@ export class Cursor implements RecordCursor {
 
   private step(): boolean {
     const { bytes } = this;
-    this.at = this.nextRecord;
+    this.at = this.thisRecord = this.nextRecord;
     const length = this.varint();
     const recordEnd = this.at + length;
     if (length < 6 || recordEnd > this.end) return false;

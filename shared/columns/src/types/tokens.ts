@@ -1,0 +1,78 @@
+import { viewOf } from '../storage/bytes.ts';
+import type { Writer } from '../values/writer.ts';
+import { Turn } from './cells.ts';
+
+/** Enough to make a column's set-up cheap, and few enough that the messages stay in the processor's cache. */
+export const MOST_RUN_ROWS = 128;
+
+// A token is two words, and for some a double. A string's words are where it starts and ends. The others have one of
+// these as the second.
+/** The first word is the value. */
+export const INTEGER = -1;
+export const NULL = -2;
+export const ABSENT = -3;
+/** The double is the value, a safe integer. */
+export const LONG = -4;
+/** A number's text, from the first word to the double. */
+export const NUMBER = -5;
+/** Less the scale, and less 16 times the length of its text, which starts at the first word. The double is unscaled. */
+export const FRACTION = -16;
+
+/** Values that wait to go into their columns together, which lets each column keep its state in registers. */
+export class Tokens {
+  words: Int32Array = new Int32Array(0);
+  numbers: Float64Array = new Float64Array(0);
+  /** What the strings lie in. */
+  bytes: Buffer = Buffer.alloc(0);
+  view: DataView = viewOf(this.bytes);
+
+  open(bytes: Buffer, count: number): void {
+    if (this.numbers.length < count) {
+      this.words = new Int32Array(count * 2);
+      this.numbers = new Float64Array(count);
+    }
+    if (this.bytes === bytes) return;
+    this.bytes = bytes;
+    this.view = viewOf(bytes);
+  }
+
+  /** Any token but `ABSENT`. */
+  write(at: number, writer: Writer): void {
+    const { bytes } = this;
+    const first = this.words[at]!;
+    const kind = this.words[at + 1]!;
+    if (kind >= 0) writer.text(bytes, first, kind);
+    else if (kind === INTEGER) writer.integer(first);
+    else if (kind === NULL) writer.null();
+    else if (kind === LONG) writer.integer(this.numbers[at >> 1]!);
+    else if (kind === NUMBER) writer.numberText(bytes, first, this.numbers[at >> 1]! | 0);
+    else writer.shortFraction(this.numbers[at >> 1]!, scaleOf(kind), bytes, first, first + lengthOf(kind));
+  }
+}
+
+export function scaleOf(fractionKind: number): number {
+  return (FRACTION - fractionKind) & 15;
+}
+
+export function lengthOf(fractionKind: number): number {
+  return (FRACTION - fractionKind) >> 4;
+}
+
+/** Some rows whose simple values wait as tokens. If anything is wrong with one of them, all are taken back. */
+export class Run {
+  /** Where the current row's token is within each lane; -1 while there is no run. */
+  place = -1;
+  firstRow = 0;
+  /** The place of the first row that cannot be kept. */
+  spoiledAt = 0;
+  readonly tokens: Tokens = new Tokens();
+
+  constructor(readonly turn: Turn) {}
+
+  spoil(place: number): void {
+    this.spoiledAt = Math.min(this.spoiledAt, place);
+  }
+}
+
+/** For objects that have no lanes. */
+export const NO_RUN: Run = new Run(new Turn());
