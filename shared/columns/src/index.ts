@@ -7,5 +7,5 @@ export { Capture } from './mapping/captures.ts';
 export { IDEMPOTENCY_HEADER } from './mapping/dedupe-key.ts';
 export { PathTree } from './mapping/paths.ts';
 export { nativeColumns } from './native-columns.ts';
-export { DISCARD, type Writer } from './values/writer.ts';
 export { RegistryClient } from './registry/client.ts';
+export { DISCARD, type Writer } from './values/writer.ts';

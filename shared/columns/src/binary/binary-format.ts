@@ -1,5 +1,12 @@
 import { readFile } from 'node:fs/promises';
-import { type DecodingConfig, Fault, messageOf, type RecordView, type SchemaRegistryConfig } from '@viewgate/core';
+import {
+  type DecodingConfig,
+  Fault,
+  messageOf,
+  type RecordView,
+  type SchemaRegistryConfig,
+  textOf,
+} from '@viewgate/core';
 import type { Format, ItemSink, MessageReader } from '../format.ts';
 import { type RegisteredSchema, RegistryClient } from '../registry/client.ts';
 import { SchemaCache } from '../registry/schema-cache.ts';
@@ -98,8 +105,7 @@ function compile(dialect: Dialect, schema: RegisteredSchema, id: number): ReadPa
 
 async function loadFile(dialect: Dialect, file: SchemaFile): Promise<ReadPayload> {
   try {
-    // Unlike `readFile`'s own decoding, this drops a byte-order mark.
-    const text = new TextDecoder().decode(await readFile(file.file));
+    const text = textOf(await readFile(file.file), file.file);
     return dialect.compileFile(text, file, `the stream's ${dialect.name} schema file`);
   } catch (error) {
     const message = `The ${dialect.name} schema ${file.file} cannot be used: ${messageOf(error)}.`;

@@ -103,7 +103,8 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     this.recordNumber += count;
     this.rows += count;
     this.unmeasuredBytes += runs.bytes;
-    if (this.rows - this.measuredRows >= MEASURE_EVERY.rows || this.unmeasuredBytes > MEASURE_EVERY.bytes) this.measure();
+    if (this.rows - this.measuredRows >= MEASURE_EVERY.rows || this.unmeasuredBytes > MEASURE_EVERY.bytes)
+      this.measure();
     return count;
   }
 

@@ -1,7 +1,7 @@
 import type { RecordCursor } from '@viewgate/core';
 import type { MessageReader } from '../format.ts';
-import { MOST_RUN_ROWS } from '../types/tokens.ts';
 import type { TableBuilder } from '../mapping/table.ts';
+import { MOST_RUN_ROWS } from '../types/tokens.ts';
 
 /** Fewer would not repay a visit to every column. */
 const FEWEST_ROWS = 4;

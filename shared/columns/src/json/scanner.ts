@@ -257,7 +257,10 @@ export class JsonScanner {
     const at = this.peek(point) === 0x2e ? digits.take(view, point + 1, end) : point;
     if (at === point + 1) return this.fail(at, 'a number lacks a digit');
     const { value } = digits;
-    const isShort = at === point ? value <= Number.MAX_SAFE_INTEGER && !(isNegative && value === 0) : value < 1e15 && at - point <= 16;
+    const isShort =
+      at === point
+        ? value <= Number.MAX_SAFE_INTEGER && !(isNegative && value === 0)
+        : value < 1e15 && at - point <= 16;
     if (!isShort || (this.peek(at) | 0x20) === 0x65) return this.exponent(start, at, writer);
     if (at === point) writer.integer(isNegative ? -value : value);
     else writer.shortFraction(isNegative ? -value : value, at - point - 1, this.bytes, start, at);

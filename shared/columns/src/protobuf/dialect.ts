@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { textOf } from '@viewgate/core';
 import type { Type } from 'protobufjs';
 import type { Dialect } from '../binary/binary-format.ts';
 import { BinaryItem, explainMalformed, type ReadPayload } from '../binary/payload.ts';
@@ -99,6 +100,6 @@ function typesIn(messages: readonly DeclaredMessage[]): Type[] {
 /** An import's path starts at the root of its project, which is the main file's folder or one above it. */
 function readImport(folder: string, path: string): string | undefined {
   const file = join(folder, path);
-  if (existsSync(file)) return new TextDecoder().decode(readFileSync(file));
+  if (existsSync(file)) return textOf(readFileSync(file), file);
   return dirname(folder) === folder ? undefined : readImport(dirname(folder), path);
 }

@@ -1,7 +1,7 @@
 import type { Lane } from '../mapping/lane.ts';
-import { NO_RUN, type Run } from '../types/tokens.ts';
 import { BytePattern } from '../storage/byte-pattern.ts';
 import { ByteTable } from '../storage/byte-table.ts';
+import { NO_RUN, type Run } from '../types/tokens.ts';
 import { DISCARD, type Members, type Writer } from './writer.ts';
 
 const MAX_LEARNT_NAMES = 2048;
