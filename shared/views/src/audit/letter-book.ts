@@ -1,20 +1,17 @@
-import type { RecordCursor } from '@viewgate/core';
-import { REBUILT_VIEWS_NOTE, readOpenReplay } from '@viewgate/delivery';
-import { DeadLetterTopic, LetterStore, Notes, type StoredLetter, textOf } from '@viewgate/letters';
+import { REBUILT_VIEWS_NOTE } from '@viewgate/delivery';
+import { DeadLetterTopic, LetterTail, type StoredLetter } from '@viewgate/letters';
 import type { AuditedStream } from './hop.ts';
 
-const STATE_PREFIX = 'state:';
-const NOTE_PREFIX = 'note:';
-const MOST_LETTERS = 100_000;
-const MOST_REPLAYED = 1_000_000;
-const MOST_BYTES = 64 << 20;
+const MOST = { letters: 100_000, bytes: 64 << 20, ids: 1_000_000 };
+/** A tail that has not moved for this long starts over: compaction may have removed tombstones that it never saw. */
+const STALE_MS = 6 * 3_600_000;
 
 /** A stream's letters at one offset of its dead-letter topic. */
 export interface Letters {
-  /** The open and the discarded ones, whose rows never arrived. */
+  /** The open and the discarded ones, whose rows never arrived. Only those of views have their messages. */
   readonly undelivered: readonly StoredLetter[];
   readonly discarded: ReadonlySet<string>;
-  /** The `partition-offset` of each record that was replayed, perhaps with a mended value. */
+  /** The `partition-offset` of each record that was replayed into its table, perhaps with a mended value. */
   readonly replayed: ReadonlySet<string>;
   /** True if there were too many to hold. */
   readonly isPartial: boolean;
@@ -24,66 +21,73 @@ export interface Letters {
   readonly rebuilt?: readonly string[];
 }
 
-/** Shows a discarded letter as open, and notes what was closed. */
-class WholeTopic extends DeadLetterTopic {
-  readonly discarded = new Set<string>();
-  readonly replayed = new Set<string>();
-  private readonly notes = new Set<string>();
-
-  /** Saves a further pass over the topic for a note that is not there. */
-  hasNote(prefix: string): boolean {
-    return [...this.notes].some((key) => key.startsWith(NOTE_PREFIX + prefix));
-  }
-
-  override scan(from: number, to: number, visit: (key: string, record: RecordCursor) => void): AsyncGenerator<void> {
-    return super.scan(from, to, (key, record) => {
-      if (key.startsWith(NOTE_PREFIX)) this.notes[record.valueStart < 0 ? 'delete' : 'add'](key);
-      if (!key.startsWith(STATE_PREFIX) || record.valueStart < 0) return visit(key, record);
-      const id = key.slice(STATE_PREFIX.length);
-      if (JSON.parse(textOf(record)).state === 'discarded') return void this.discarded.add(id);
-      if (this.replayed.size < MOST_REPLAYED) this.replayed.add(id.split('-').slice(1, 3).join('-'));
-      visit(key, record);
-    });
-  }
+interface Reading {
+  readonly topicId: string | undefined;
+  readonly tail: LetterTail;
+  readonly time: number;
 }
 
-/** Reads the dead-letter topic again only when it has grown. */
+/** Outlives an audit, so that the next one in this process goes on from where it stopped. */
+const readings = new WeakMap<AuditedStream, Promise<Reading | undefined>>();
+
+/** Reads only what the dead-letter topic has gained. */
 export class LetterBook {
-  private last?: { readonly end: number; readonly letters: Letters };
+  private last?: { readonly tail: LetterTail; readonly changes: number; readonly letters: Letters };
 
   constructor(readonly context: AuditedStream) {}
 
-  /** The same object for as long as nothing was written. */
+  /** The same object for as long as no letter, replay or rebuild has changed. */
   async read(): Promise<Letters> {
-    const topic = new WholeTopic(this.context.kafka, this.context.stream.dead_letter_topic);
-    try {
-      const end = (await topic.exists()) ? await topic.offsetAt('latest') : 0;
-      if (this.last?.end !== end) this.last = { end, letters: await this.load(topic, end) };
-      return this.last.letters;
-    } finally {
-      await topic.close();
+    const { context } = this;
+    const reading = (readings.get(context) ?? Promise.resolve(undefined)).then((last) => follow(context, last));
+    readings.set(
+      context,
+      reading.catch(() => undefined),
+    );
+    const { tail } = await reading;
+    if (this.last?.tail !== tail || this.last.changes !== tail.changes) {
+      this.last = { tail, changes: tail.changes, letters: lettersOf(tail, context.stream.group) };
     }
+    return this.last.letters;
   }
+}
 
-  private async load(topic: WholeTopic, end: number): Promise<Letters> {
-    const { group } = this.context.stream;
-    const { discarded, replayed } = topic;
-    const undelivered: StoredLetter[] = [];
-    let bytes = 0;
-    const isFull = (): boolean => undelivered.length > MOST_LETTERS || bytes > MOST_BYTES;
-    if (end === 0) return { undelivered, discarded, replayed, isPartial: false };
-
-    for await (const page of new LetterStore(topic).open()) {
-      for (const letter of page.filter((letter) => letter.group === group)) {
-        undelivered.push(letter);
-        bytes += (letter.value?.length ?? 0) + letter.error.message.length;
-      }
-      if (isFull()) break;
-    }
-    const notes = new Notes(topic);
-    const replay = topic.hasNote('replay:') ? (await readOpenReplay(notes, group))?.block : undefined;
-    const rebuilds = topic.hasNote(REBUILT_VIEWS_NOTE) ? await notes.read<string[]>(REBUILT_VIEWS_NOTE) : [];
-    const isPartial = isFull() || replayed.size >= MOST_REPLAYED;
-    return { undelivered, discarded, replayed, isPartial, replay, rebuilt: [...rebuilds.values()].flat() };
+async function follow({ kafka, stream }: AuditedStream, last: Reading | undefined): Promise<Reading> {
+  const topic = new DeadLetterTopic(kafka, stream.dead_letter_topic);
+  try {
+    const topicId = (await kafka.describeTopic(topic.name))?.id;
+    const end = topicId === undefined ? 0 : await topic.offsetAt('latest');
+    const goesOn = last && last.topicId === topicId && last.tail.next <= end && Date.now() - last.time < STALE_MS;
+    if (goesOn && last.tail.isSwamped) return last;
+    const tail = goesOn ? last.tail : newTail(stream.group);
+    await tail.update(topic, end);
+    return { topicId, tail, time: Date.now() };
+  } finally {
+    await topic.close();
   }
+}
+
+const replayNotes = (group: string): string => `replay:${group}:`;
+
+function newTail(group: string): LetterTail {
+  const keep = (letter: StoredLetter): StoredLetter | undefined => {
+    if (letter.group !== group) return undefined;
+    return letter.stage === 'view' ? letter : { ...letter, key: null, value: null, headers: [], mended: undefined };
+  };
+  return new LetterTail({ keep, notes: [replayNotes(group), REBUILT_VIEWS_NOTE], most: MOST });
+}
+
+function lettersOf({ undelivered, discarded, delivered, notes, isPartial }: LetterTail, group: string): Letters {
+  const notesOf = <Note>(prefix: string): Note[] =>
+    [...notes].flatMap(([name, note]) => (name.startsWith(prefix) && note ? [note as Note] : []));
+  // A view's letter leaves the table's row as it came.
+  const replayed = [...delivered].flatMap(([id, isOfView]) => (isOfView ? [] : id.split('-').slice(1, 3).join('-')));
+  return {
+    undelivered: [...undelivered.values()],
+    discarded: new Set(discarded),
+    replayed: new Set(replayed),
+    isPartial,
+    replay: notesOf<{ block?: string }>(replayNotes(group)).find(({ block }) => block)?.block,
+    rebuilt: notesOf<string[]>(REBUILT_VIEWS_NOTE).flat(),
+  };
 }
