@@ -167,6 +167,21 @@ describe.concurrent('backfill', { timeout: 120_000 }, () => {
     expect(await s.ids('of_emptied')).toEqual([]);
   });
 
+  test('a source whose old partitions were dropped is refused, and a finer period is not', async (t) => {
+    const s = await scenario(
+      t,
+      `
+      CREATE TABLE src (id UInt32, ts Nullable(DateTime64(3)), day Date) ENGINE = MergeTree PARTITION BY day ORDER BY id;
+      CREATE TABLE sums (at Date, n UInt64) ENGINE = SummingMergeTree ORDER BY at;
+      CREATE MATERIALIZED VIEW sums_mv TO sums AS SELECT toStartOfMonth(day) AS at, count() AS n FROM src GROUP BY at;
+      INSERT INTO src SELECT number, NULL, toDate('2026-01-10') + number % 3 FROM numbers(30)`,
+    );
+    await swap(s, 'sums_mv', 'SELECT day AS at, count() AS n FROM src GROUP BY at');
+    await s.sql("ALTER TABLE src DROP PARTITION '2026-01-10'");
+    await expect(backfill(s, 'sums_mv')).rejects.toThrow('would lose the earlier ones');
+    expect(await s.column('SELECT sum(n) FROM sums')).toEqual([30]);
+  });
+
   test('with a range, earlier rows are carried over, and a range that cuts a period is refused', async (t) => {
     const s = await scenario(
       t,

@@ -1,4 +1,15 @@
-import { isName, isSyntax, namesIn, splitList, storedColumns, type Table, tokenize } from '@viewgate/clickhouse';
+import {
+  type ClickHouse,
+  isName,
+  isSyntax,
+  namesIn,
+  quoteName,
+  quoteTable,
+  splitList,
+  storedColumns,
+  type Table,
+  tokenize,
+} from '@viewgate/clickhouse';
 import { UsageError } from '@viewgate/core';
 import { outsideBrackets } from './statements.ts';
 
@@ -60,18 +71,48 @@ function onlyRollsUp(source: Table, select: string): boolean {
   });
 }
 
-/** The column by which a range divides a table's rows. */
-export function timeColumnOf(table: Table, chosen: readonly string[] = []): string {
-  const times = storedColumns(table).flatMap(({ name, type }) =>
+function timeColumnsOf(table: Table): string[] {
+  return storedColumns(table).flatMap(({ name, type }) =>
     /^(\w+\()*Date/.test(type) && !/^(Array|Map|Tuple)/.test(type) ? name : [],
   );
+}
+
+function likelyTimeColumnOf(table: Table, chosen: readonly string[] = []): string | undefined {
+  const times = timeColumnsOf(table);
   const keys = namesIn(`${table.sortingKey} ${table.partitionKey}`);
   const choices = [times.filter((name) => chosen.includes(name)), times.filter((name) => keys.has(name)), times];
-  const column = choices.find(({ length }) => length === 1)?.[0];
+  return choices.find(({ length }) => length === 1)?.[0];
+}
+
+/** The column by which a range divides a table's rows. */
+export function timeColumnOf(table: Table, chosen: readonly string[] = []): string {
+  const column = likelyTimeColumnOf(table, chosen);
   if (column !== undefined) return column;
+  const times = timeColumnsOf(table);
   throw new UsageError(
     times.length === 0
       ? `--since takes a time only if every table has a date or time column, and ${table.name} has none. Use --since now.`
       : `Say with --time-column which column of ${table.name} --since is about: ${times.join(' or ')}.`,
   );
+}
+
+/**
+ * Dropped partitions and DELETEs leave no mark on a definition. They show where the old target has a whole period that
+ * lies before the source's first row, and that the new one lacks. Gives the first times of the two, in seconds.
+ */
+export async function shortenedHistory(
+  clickhouse: ClickHouse,
+  tables: Readonly<Record<'source' | 'old' | 'build', Table>>,
+): Promise<{ source: number; old: number } | undefined> {
+  const [source, old, build] = [tables.source, tables.old, tables.build].map((table) => {
+    const column = likelyTimeColumnOf(table);
+    const seconds = column && `toInt64(toDateTime64(${quoteName(column)}, 0))`;
+    return seconds && `(SELECT ${seconds} AS _vg_time FROM ${quoteTable(table)} WHERE _vg_time > 0)`;
+  });
+  if (!source || !old || !build) return undefined;
+  const [found] = await clickhouse.rows<{ source: number; old: number }>(
+    `SELECT (SELECT min(_vg_time) FROM ${source}) AS source, min(_vg_time) AS old FROM ${old} WHERE _vg_time <= source
+     HAVING old < max(_vg_time) AND old < (SELECT min(_vg_time) FROM ${build})`,
+  );
+  return found;
 }

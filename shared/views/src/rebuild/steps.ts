@@ -1,7 +1,8 @@
-import { quoteTable, ServerError, type TableName } from '@viewgate/clickhouse';
+import { quoteTable, ServerError, type Table, type TableName } from '@viewgate/clickhouse';
 import { type Comparison, compare } from './compare.ts';
 import { refusal } from './context.ts';
 import { carryOver, fillFrom, isSince, rowsLeftIn } from './fill.ts';
+import { shortenedHistory } from './history.ts';
 import { countOwnLetters, markLetters, otherLetters } from './letters.ts';
 import { atStandstill, awaitInserts, sourceBusy } from './locks.ts';
 import { isSame, nameOf, type Plan, type Target, workTable } from './plan.ts';
@@ -99,11 +100,23 @@ export async function fillHistory(run: Run, force: boolean): Promise<void> {
     if (target.carry) await carryOver(run, target, snapshotOf(plan, target, target.carry.from), signal);
     const old = await readTable(clickhouse, workTable(plan, 'old', target));
     const build = await readTable(clickhouse, workTable(plan, 'build', target));
+    if (!force && plan.since === undefined) await requireWholeHistory(run, target, old, build);
     comparisons.push(await compare(clickhouse, nameOf(target.destination), old, build));
   }
   if (!force) await requirePlausible(run, comparisons);
   await run.save({ comparisons });
   run.step('compared');
+}
+
+async function requireWholeHistory({ plan, context }: Run, target: Target, old: Table, build: Table): Promise<void> {
+  const source = await readTable(context.clickhouse, workTable(plan, 'history'));
+  const first = await shortenedHistory(context.clickhouse, { source, old, build });
+  if (!first) return;
+  const [kept, made] = [first.source, first.old].map((seconds) => new Date(seconds * 1000).toISOString());
+  throw refusal(
+    `${target.old.name} has rows from ${made}, and ${plan.source.name} only from ${kept}: a rebuild would lose the earlier ones.`,
+    'Give --since TIME, from which on the source is whole, to carry them over. If they are to go, add --force.',
+  );
 }
 
 /** A row that sums up a period in which the range begins would be both carried over and rebuilt. */
