@@ -41,7 +41,7 @@ export function addRebuildCommands(program: Command): void {
       .option('-y, --yes', 'do it; otherwise the plan is printed and nothing changes')
       .option('--since <time>', 'rebuild from this time on and carry earlier rows over; "now" carries over all')
       .option('--time-column <names>', 'the columns that --since is about, where a table has several; comma-separated')
-      .option('--force', 'switch even to a result that looks empty')
+      .option('--force', 'switch even to a result that looks empty, or lacks the earliest periods')
       .option('--batch-rows <count>', 'the most rows in one batch (default: 500000)')
       .option('--abort', 'give up a run that was interrupted, and remove its tables')
       .addOption(jsonOption());
