@@ -156,7 +156,9 @@ describe.concurrent('two shards', () => {
     async (key, t) => {
       const columns = 'id UInt32, small Int8, wide Int64, name LowCardinality(String), day UInt16 DEFAULT id * 7';
       const sql = `CREATE TABLE src (${columns}) ENGINE = MergeTree ORDER BY id;`;
-      const { s, each, everywhere } = await sharded(t, { sql, stream: { sharding_key: key } });
+      // Several blocks, so that each shard works out the key of some.
+      const stream = { sharding_key: key, block: { max_rows: 2 } };
+      const { s, each, everywhere } = await sharded(t, { sql, stream });
       const rows = range(12).map((id) => ({
         id,
         small: id * 19 - 110,

@@ -12,7 +12,6 @@ import {
   UNSTABLE_FUNCTION,
 } from '@viewgate/clickhouse';
 import {
-  type ColumnSpec,
   Fault,
   type LetterError,
   type RowList,
@@ -29,7 +28,8 @@ export interface ShardingKey {
   readonly expression: string;
   /** What a Distributed table casts it to, which decides where a negative value goes. */
   readonly unsigned: 'UInt32' | 'UInt64';
-  readonly columns: readonly ColumnSpec[];
+  /** Those that it reads, and those that their defaults read. */
+  readonly columns: readonly string[];
 }
 
 /** By row. */
@@ -78,11 +78,11 @@ async function readKey(clickhouse: ClickHouse, graph: Graph, written: string): P
   const type = output?.type.replace(/^LowCardinality\((.*)\)$/, '$1') ?? '';
   if (!/^(U?Int(8|16|32|64)|Bool)$/.test(type)) throw refusal(`has the type ${type}, and must be an integer.`);
 
-  const columns = columnsBehind(root, expression);
+  const columns = columnsBehind(root, expression).map(({ name }) => name);
   const tokens = tokenize(expression);
   const chance =
     tokens.find(({ text }, at) => isSyntax(tokens[at + 1], '(') && UNSTABLE_FUNCTION.test(text))?.text ??
-    columns.find(({ name }) => isUnstableColumn(graph, root, name, undefined))?.name;
+    columns.find((name) => isUnstableColumn(graph, root, name, undefined));
   if (chance) {
     const fix = 'Leave sharding_key out to spread whole blocks evenly, or derive it from the message.';
     throw refusal(`depends on ${chance}, so a row that is sent again could go to another shard.`, fix);
@@ -99,14 +99,12 @@ export async function evaluateKey(
   slotCount: number,
 ): Promise<KeyValues> {
   // No constraint and no other column's expression may refuse a row here: that is for its shard to say.
-  const definitions = root.columns.map((column) => {
-    const { name, type, defaultKind, defaultExpression } = column;
+  const definitions = root.columns.map(({ name, type, defaultKind, defaultExpression }) => {
     const kind = defaultKind === 'ALIAS' ? 'ALIAS' : 'DEFAULT';
-    return `${quoteName(name)} ${type}${columns.includes(column) && defaultExpression ? ` ${kind} ${defaultExpression}` : ''}`;
+    return `${quoteName(name)} ${type}${columns.includes(name) && defaultExpression ? ` ${kind} ${defaultExpression}` : ''}`;
   });
-  const names = columns.map(({ name }) => name);
   const query = `SELECT toUInt32(to${unsigned}(${expression}) % ${slotCount}),
-                        toUInt32(cityHash64(toString(tuple(${['0', ...names.map(quoteName)].join(', ')})))) FROM ${TABLE}`;
+                        toUInt32(cityHash64(toString(tuple(${['0', ...columns.map(quoteName)].join(', ')})))) FROM ${TABLE}`;
   const [slots, inputs] = [new Uint32Array(rows.count), new Uint32Array(rows.count)];
   // One thread reads the rows back in their order.
   const session = clickhouse.session().with({ max_threads: 1, allow_suspicious_low_cardinality_types: 1 });
@@ -116,7 +114,7 @@ export async function evaluateKey(
     if (isUsed) await session.command(`TRUNCATE TABLE ${TABLE}`);
     isUsed = true;
     if (list.length === 0) return;
-    await session.insert(TABLE, rows.encode(list, names));
+    await session.insert(TABLE, rows.encode(list, columns));
     let next = 0;
     for await (const values of session.fixedRows(query, 8)) {
       for (let at = 0; at < values.byteLength; at += 8, next++) {
@@ -143,7 +141,7 @@ export async function evaluateKey(
       probe,
       index: new TraitIndex(rows),
       traits: [],
-      columnsFor: () => names,
+      columnsFor: () => columns,
     });
     await run(without(all, failures));
     return { slots, inputs, failures };
