@@ -54,6 +54,7 @@ export class Campaign {
       hang,
     ]);
     overdue.abort();
+    this.calm.abort();
     const { faults, during, expectation, rig } = this;
     return { faults, during, records: expectation.records.length, problems: [...found, ...rig.processes.problems] };
   }

@@ -11,9 +11,10 @@ test('a short campaign loses and doubles nothing, and its checker notices when a
   const directory = await mkdtemp(join(tmpdir(), 'viewgate-chaos-'));
   const play = async (rig) => {
     const campaign = new Campaign(rig);
-    const { problems, faults, records } = await campaign.run(2, { faults: 10 });
+    // This seed begins with faults that never wait for one another, so it has them however slow the machine is.
+    const { problems, faults, records } = await campaign.run(7396, { faults: 10 });
     expect(problems, `The logs are in ${directory}`).toEqual([]);
-    expect(Object.keys(faults).length).toBeGreaterThan(0);
+    expect(faults).toHaveProperty('drop-target');
     expect(records).toBeGreaterThan(0);
 
     const { db } = rig;

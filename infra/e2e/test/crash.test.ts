@@ -89,7 +89,11 @@ describe.concurrent('kill -9 and a restart leave every row once', () => {
     await s.crashAt('run', 'letters-written#3');
     const written = await s.withStream(({ store }) => store.topic.offsetAt('latest'));
     expect(await s.catchUp()).toBe(true);
-    expect(await s.withStream(({ store }) => store.topic.offsetAt('latest'))).toBe(written);
+    const keys = [];
+    await s.withStream(async ({ store: { topic } }) =>
+      topic.visit(written, await topic.offsetAt('latest'), (key) => keys.push(key)),
+    );
+    expect(keys.filter((key) => !key.startsWith('note:'))).toEqual([]);
     expect(await letterList(s)).toEqual(LETTERS);
   });
 
@@ -226,12 +230,9 @@ describe.concurrent('a resend that could double is held for a person', () => {
     expect(await s.letters()).toEqual([]);
   });
 
-  test.for([
-    'ALTER TABLE src ADD CONSTRAINT small CHECK id != 2',
-    'ALTER TABLE plain_mv MODIFY QUERY SELECT id, throwIf(id = 2) AS v FROM $db.src',
-  ])('a row that may be stored and that now throws, after %s', async (change, t) => {
+  test('a row that may be stored and that the table now refuses', async (t) => {
     const s = await crashed(t);
-    await s.sql(change);
+    await s.sql('ALTER TABLE src ADD CONSTRAINT small CHECK id != 2');
     await heldAs(s, 'view-changed');
     expect(await s.letters()).toEqual([]);
   });

@@ -1,30 +1,9 @@
-import { once } from 'node:events';
-import { rm } from 'node:fs/promises';
-import { createServer } from 'node:http';
-import { buffer } from 'node:stream/consumers';
 import { startClickHouse } from '@viewgate/stack';
 import { eventually, stackAddresses } from '@viewgate/stack/testing';
 import { describe, expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 import { contents, events, expected, letterList, MEND_A, MEND_B, range, STANDARD, view } from './graphs.ts';
-
-/** Stands before the real server. `meddle` sees each statement, and may answer it, or drop the reply to it. */
-async function proxy(t, target, meddle) {
-  const server = createServer(async (request, response) => {
-    const body = await buffer(request);
-    const { searchParams } = new URL(request.url, target);
-    const verdict = await meddle(searchParams.get('query') ?? body.toString(), searchParams);
-    if (verdict === 'deny')
-      return response.writeHead(403).end('Code: 497. DB::Exception: Not enough privileges. (ACCESS_DENIED)');
-    const answer = await fetch(target + request.url, { method: 'POST', body });
-    const result = Buffer.from(await answer.arrayBuffer());
-    if (verdict === 'lose-reply') response.destroy();
-    else response.writeHead(answer.status).end(result);
-  }).listen(0, '127.0.0.1');
-  t.onTestFinished(() => void server.close());
-  await once(server, 'listening');
-  return `http://127.0.0.1:${server.address().port}`;
-}
+import { proxy } from './proxy.ts';
 
 const ids = range(30);
 const BAD = { x: [3, 9], y: [9, 20] };
@@ -100,31 +79,6 @@ describe.concurrent('between viewgate and ClickHouse', () => {
     await s.sql(MEND_A);
     await s.replay();
     expect(await contents(s)).toEqual(expected(ids));
-  });
-
-  test('a table that crashed between storing a token and its part skips the resend, and the log says to audit', async (t) => {
-    const server = await startClickHouse();
-    t.onTestFinished(() => server.stop());
-    const s = await Scenario.create(t, { sql: STANDARD, clickhouse: server.url });
-    let inserts = 0;
-    const crash = async (_, settings) => {
-      if (!settings.has('insert_deduplication_token') || ++inserts !== 1) return;
-      // The same block under the same token, and then the state of a crash just before the part of `plain` is in place.
-      await s.db.sql(
-        'INSERT INTO src VALUES (1, 1, 1)',
-        Object.fromEntries([...settings].filter(([name]) => !name.startsWith('query'))),
-      );
-      const part = await s.sql("SELECT path FROM system.parts WHERE database = '$db' AND table = 'plain'");
-      await server.kill();
-      await rm(part, { recursive: true });
-      await server.restart();
-      return 'lose-reply';
-    };
-    await s.configure({}, { clickhouse: { url: await proxy(t, server.url, crash), database: s.db.name } });
-    await s.send([{ id: 1, x: 1, y: 1 }]);
-    expect(await s.catchUp()).toBe(true);
-    expect(await contents(s)).toEqual({ ...expected([1]), plain: [] });
-    expect(s.eventsOf('resent-after-restart')).toHaveLength(1);
   });
 
   test('a failing view with two levels below it is no set-up fault on a server where other queries fail too', async (t) => {

@@ -3,6 +3,7 @@ import { Fault, pause } from '@viewgate/core';
 import type { ClickHouse, Settings } from './connection.ts';
 import { classify, ServerError } from './errors.ts';
 import type { Graph, View } from './graph.ts';
+import { flushLogs, unlessRefused } from './logs.ts';
 import { tableNameAt, tokenize } from './sql.ts';
 
 /** What an insert with view errors ignored really did. Passing and set-up errors are thrown instead. */
@@ -114,17 +115,7 @@ async function readViewsLog(
   comment: string,
   started: number,
 ): Promise<LoggedError[] | undefined> {
-  const unlessRefused = (error: unknown): undefined => {
-    if (error instanceof ServerError && error.errorClass !== 'passing') return undefined;
-    throw error;
-  };
-  // Asking for a log that is not there would itself raise a counter, under another stream's insert.
-  const logs = await clickhouse.rows(
-    "SELECT name FROM system.tables WHERE database = 'system' AND name IN ('query_log', 'query_views_log')",
-  );
-  if (logs.length < 2) return undefined;
-  // Without the right to flush, the entries still come, a few seconds later.
-  await clickhouse.command('SYSTEM FLUSH LOGS query_log, query_views_log').catch(unlessRefused);
+  if ((await flushLogs(clickhouse, ['query_log', 'query_views_log'])) === 'absent') return undefined;
   for (const deadline = Date.now() + LOG_WAIT_MS; Date.now() < deadline; await pause(500)) {
     const views = await clickhouse
       .rows<LoggedError>(

@@ -5,6 +5,7 @@ export * from './errors.ts';
 export * from './fragile.ts';
 export * from './graph.ts';
 export * from './hidden-errors.ts';
+export * from './logs.ts';
 export * from './parts.ts';
 export * from './read-graph.ts';
 export * from './replication.ts';

@@ -3,7 +3,7 @@ import type { ClickHouse, Settings } from './connection.ts';
 import { dataErrorOf, type ServerError } from './errors.ts';
 import { isFragile } from './fragile.ts';
 import type { Graph, Table, View, ViewPath } from './graph.ts';
-import { isSyntax, quoteName, quoteTable, replaceTable, tokenize } from './sql.ts';
+import { isSyntax, quoteName, quoteString, quoteTable, replaceTable, tokenize } from './sql.ts';
 
 /** Rows that the server has already. */
 export interface StoredRows {
@@ -52,8 +52,9 @@ export class ViewRunner {
   constructor(
     clickhouse: ClickHouse,
     private readonly graph: Graph,
+    session = clickhouse.session(),
   ) {
-    this.session = clickhouse.session().with(RUNNER_SETTINGS);
+    this.session = session.with(RUNNER_SETTINGS);
   }
 
   /** The first data error on the way from the root table into the target of the path's last view. */
@@ -100,6 +101,24 @@ export class ViewRunner {
     await this.session
       .with({ log_queries: 1, ...settings })
       .command(copyStatement(quoteTable(table), columns, await this.copyAt(path)));
+  }
+
+  /** Like `keep`, but only the rows of one partition, and the table's views get none. False if there are no such rows. */
+  async keepPartition(input: RunnerInput, path: ViewPath, partition: string, settings: Settings): Promise<boolean> {
+    if (await this.probe(input, path)) return false;
+    const table = this.tableAt(path);
+    const columns = storedColumns(table).map(({ name }) => name);
+    const key = table.partitionKey ? `PARTITION BY (${table.partitionKey})` : '';
+    const cut = await this.temporary(`AS ${quoteTable(table)} ENGINE = MergeTree ${key} ORDER BY tuple()`);
+    const { session } = this;
+    await session.command(copyStatement(cut, columns, await this.copyAt(path)));
+    const rows = `${cut} WHERE _partition_id = ${quoteString(partition)}`;
+    if ((await session.rows(`SELECT 1 FROM ${rows} LIMIT 1`)).length === 0) return false;
+    await session
+      .with({ log_queries: 1, ...settings, empty_result_for_aggregation_by_empty_set: 1 })
+      .with({ additional_table_filters: `{${quoteString(table.name)}: '0'}` })
+      .command(copyStatement(quoteTable(table), columns, rows));
+    return true;
   }
 
   async close(): Promise<void> {

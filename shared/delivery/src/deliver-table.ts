@@ -1,36 +1,25 @@
-import { findPath, isReplicated, namesOf, pathsBelow, ServerError } from '@viewgate/clickhouse';
+import { findPath, namesOf, pathsBelow, ServerError } from '@viewgate/clickhouse';
 import { Fault, messageOf } from '@viewgate/core';
-import { begunKey, changedSince, doubtfulResend, requireExactResend, takeFingerprint } from './fingerprint.ts';
+import { keepDefinitions, newDefinitions } from './definitions.ts';
+import { begunKey, requireExactResend, takeFingerprint } from './fingerprint.ts';
+import { stillLacking } from './hindsight.ts';
 import { deliverInPieces } from './in-pieces.ts';
 import { type Diagnosis, diagnose, type Focus, topmostFailing } from './isolate/diagnose.ts';
-import { facts, knows, note } from './journal.ts';
+import { type Fingerprint, facts, knows, note } from './journal.ts';
+import { restoreLostParts } from './lost-parts.ts';
 import { applyPolicies, haltOn, reportIgnored } from './policies.ts';
 import { MOST_SURPRISES, resendToFailingViews, unreproducible } from './resend.ts';
 import type { TableDelivery } from './table-delivery.ts';
 
-/** A graph knows when its server started only this well. */
-const START_TIME_SLACK_S = 3;
-
 /** After a data error an unknown subset of the tables has the block, so every write here uses the same token. */
 export async function deliverTable(delivery: TableDelivery): Promise<void> {
-  const { journal, table, graph, omissions } = delivery;
+  const { attempt, graph } = delivery;
   try {
-    await begin(delivery);
+    const before = await begin(delivery);
     if (!delivery.canResend && graph.views.length > 0) return await deliverInPieces(delivery);
-
-    if (!knows(journal, facts.lettered(table))) {
-      const diagnosis = await fillHealthyViews(delivery);
-      // A view that was mended since an earlier attempt has now had all its rows. Letters that are still due stay as
-      // they are: a tombstone that arrives late, from a frozen member, would erase one that was written again.
-      const failing = new Set(diagnosis?.findings.map(({ path }) => JSON.stringify(namesOf(path))));
-      for (const path of omissions.viewPaths)
-        if (!failing.has(JSON.stringify(path))) await omissions.setView(path, new Map());
-      if (!diagnosis) return;
-      reportIgnored(delivery, diagnosis);
-      for (const { path, failures } of diagnosis.findings) await omissions.setView(namesOf(path), failures);
-      await note(journal, facts.lettered(table));
-    }
-    await resendToFailingViews(delivery);
+    if (attempt.notes) await keepDefinitions(attempt.notes, graph);
+    await fillTables(delivery, before);
+    if (attempt.isRepeat && delivery.canResend) await restoreLostParts(delivery, before);
   } catch (error) {
     const mayBeAView = error instanceof Fault && (error.code === 'view-broken' || error.code === 'clickhouse-refused');
     throw (mayBeAView && (await findBrokenView(delivery))) || error;
@@ -38,25 +27,43 @@ export async function deliverTable(delivery: TableDelivery): Promise<void> {
 }
 
 /** Before a table's first insert, screens its rows; before any later attempt's, checks that the token still holds. */
-async function begin(delivery: TableDelivery): Promise<void> {
+async function begin(delivery: TableDelivery): Promise<Fingerprint> {
   const { journal, graph, clickhouse, block, attempt } = delivery;
   const key = begunKey(delivery.table);
   const before = journal.progress.begun[key];
   if (before) {
-    if (!attempt.isRepeat || !delivery.canResend || journal.progress.forced) return;
-    // A plain MergeTree table stores a token just before its part. A crash between the two makes it skip the resend.
-    if ((graph.server.startedAt + START_TIME_SLACK_S) * 1000 > before.time && !graph.tables.every(isReplicated))
-      delivery.pipeline.report({ event: 'resent-after-restart', block, table: delivery.table });
-    return requireExactResend(block, graph, before, await takeFingerprint(clickhouse, graph), journal.progress.facts);
+    if (!attempt.isRepeat || !delivery.canResend) return before;
+    await delivery.fence.shutOutEarlierAttempts(clickhouse, ...newDefinitions(before, graph));
+    if (!journal.progress.forced)
+      requireExactResend(block, graph, before, await takeFingerprint(clickhouse, graph), journal.progress.facts);
+    return before;
   }
   const paths = delivery.screenedPaths() ?? [];
   await applyPolicies(delivery, await diagnose(delivery, delivery.rowsFor(), { paths }));
-  const begun = { ...journal.progress.begun, [key]: await takeFingerprint(clickhouse, graph) };
-  await journal.save({ ...journal.progress, begun });
+  const fingerprint = await takeFingerprint(clickhouse, graph);
+  await journal.save({ ...journal.progress, begun: { ...journal.progress.begun, [key]: fingerprint } });
+  return fingerprint;
+}
+
+async function fillTables(delivery: TableDelivery, before: Fingerprint): Promise<void> {
+  const { journal, table, omissions } = delivery;
+  if (!knows(journal, facts.lettered(table))) {
+    const diagnosis = await fillHealthyViews(delivery, before);
+    // A view that was mended since an earlier attempt has now had all its rows. Letters that are still due stay as
+    // they are: a tombstone that arrives late, from a frozen member, would erase one that was written again.
+    const failing = new Set(diagnosis?.findings.map(({ path }) => JSON.stringify(namesOf(path))));
+    for (const path of omissions.viewPaths)
+      if (!failing.has(JSON.stringify(path))) await omissions.setView(path, new Map());
+    if (!diagnosis) return;
+    reportIgnored(delivery, diagnosis);
+    for (const { path, failures } of diagnosis.findings) await omissions.setView(namesOf(path), failures);
+    await note(journal, facts.lettered(table));
+  }
+  await resendToFailingViews(delivery);
 }
 
 /** Gets the whole block into the table and every view that takes it. Returns what is wrong with the others, if any. */
-async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | undefined> {
+async function fillHealthyViews(delivery: TableDelivery, before: Fingerprint): Promise<Diagnosis | undefined> {
   const { inlet, graph, table, entry } = delivery;
   const { suspicions } = delivery.pipeline;
   // While views keep failing, a plain insert would only fail too.
@@ -67,8 +74,8 @@ async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | un
   for (let surprises = 0; surprises <= MOST_SURPRISES; surprises++, focus = undefined) {
     const diagnosis = await diagnose(delivery, delivery.rowsFor(), focus);
     haltOn(delivery, diagnosis);
-    requireUnchanged(delivery, diagnosis);
-    await note(delivery.journal, ...diagnosis.findings.map(({ path }) => facts.threw(path.at(-1)?.name ?? '')));
+    const findings = await stillLacking(delivery, before, diagnosis);
+    await note(delivery.journal, ...findings.map(({ path }) => facts.threw(path.at(-1)?.name ?? '')));
     await delivery.omissions.reject(diagnosis.refused);
     const failing = topmostFailing(diagnosis);
     suspicions.setFailing(table, failing.map(namesOf));
@@ -80,28 +87,9 @@ async function fillHealthyViews(delivery: TableDelivery): Promise<Diagnosis | un
     const outcome = await inlet.insertPast(delivery.rowsFor(), failing);
     // Where no log tells whose errors they were, two full diagnoses have to do.
     const isExpected = outcome === 'as-expected' || (outcome === 'unattributed' && surprises >= 2);
-    if (isExpected && (await stillFails(delivery, diagnosis))) return diagnosis;
+    if (isExpected && (await stillFails(delivery, diagnosis))) return { ...diagnosis, findings };
   }
   throw unreproducible(delivery, lastError);
-}
-
-/** A letter for a row that an earlier attempt stored would double it on replay. */
-function requireUnchanged(
-  { journal, graph, table, entry, block }: TableDelivery,
-  { refused, findings }: Diagnosis,
-): void {
-  const { begun, facts: known, forced } = journal.progress;
-  const before = begun[begunKey(table)];
-  if (!before || forced) return;
-  for (const path of [...(refused.size > 0 ? [entry] : []), ...findings.map((finding) => finding.path)]) {
-    const changed = changedSince(before, graph, path, known);
-    if (changed)
-      throw doubtfulResend(
-        block,
-        'view-changed',
-        `${changed} was altered meanwhile, and throws on rows that it may already have, whose letters must then be discarded`,
-      );
-  }
 }
 
 /** A dictionary or a joined table may have been mended since the probes, and then the view has just taken every row. */

@@ -7,7 +7,6 @@ import {
   type Server,
   type Table,
   type View,
-  type ViewPath,
   windowOf,
 } from '@viewgate/clickhouse';
 import { Fault, type StreamConfig, shortHash } from '@viewgate/core';
@@ -23,11 +22,16 @@ export function routingOf({ table, routes, dedupe }: StreamConfig): string {
   return shortHash([table, JSON.stringify(routes), JSON.stringify([dedupe?.key, dedupe?.header])]);
 }
 
+export const nameKey = (view: View): string => shortHash([view.name], 6);
+export const targetKey = (view: View): string => tableKey(view.target);
+/** Of what decides whether the view throws. */
+export const rulesKey = (view: View): string => shortHash([view.select, rulesOf(view.target)], 4);
+
 function edgeOf(view: View, server: Server): Fingerprint['views'][number] {
   // On 26.3 an ALTER changes a view's key, and a restart changes it back.
   const mayBeAltered = isBefore26_12(server) && view.modifiedAt >= server.startedAt - 2;
   const key = mayBeAltered ? shortHash([view.uuid, view.createQuery, view.modifiedAt], 4) : '';
-  return [shortHash([view.name], 6), key, tableKey(view.target), shortHash([view.select, rulesOf(view.target)], 4)];
+  return [nameKey(view), key, tableKey(view.target), rulesKey(view)];
 }
 
 export async function takeFingerprint(clickhouse: ClickHouse, graph: Graph): Promise<Fingerprint> {
@@ -78,19 +82,7 @@ export function requireExactResend(
   }
 }
 
-/** What on the path was changed after the block may have passed it, so that a row it throws on now may be stored already. */
-export function changedSince(
-  before: Fingerprint,
-  graph: Graph,
-  path: ViewPath,
-  known: readonly string[],
-): string | undefined {
-  if (path.length === 0) return before.root === shortHash([rulesOf(graph.root)], 4) ? undefined : graph.root.name;
-  // Nothing has passed a view that threw, or could not run.
-  if (path.some(({ name }) => known.includes(facts.threw(name)) || known.includes(facts.broken(name))))
-    return undefined;
-  return path.find((view) => {
-    const [name, , target, rules] = edgeOf(view, graph.server);
-    return before.views.some((edge) => edge[0] === name && edge[2] === target && edge[3] !== rules);
-  })?.name;
+/** Whether the table itself may refuse rows that it took under `before`. */
+export function rootChangedSince(before: Fingerprint, graph: Graph): boolean {
+  return before.root !== shortHash([rulesOf(graph.root)], 4);
 }

@@ -12,9 +12,12 @@ import {
   ViewRunner,
 } from '@viewgate/clickhouse';
 import type { EncodedRows, Report, RowList, TableRows } from '@viewgate/core';
+import type { Fence } from './fence.ts';
 import { sameRows } from './row-lists.ts';
 
 const LARGE_INPUT_ROWS = 10_000;
+
+export const tokenOf = (block: string, piece = ''): string => `viewgate-${block}${piece}`;
 
 export interface InletOptions {
   readonly clickhouse: ClickHouse;
@@ -24,8 +27,7 @@ export interface InletOptions {
   readonly rows: TableRows;
   readonly block: string;
   readonly report: Report;
-  /** Runs before every real insert. */
-  confirm(): Promise<void>;
+  readonly fence: Fence;
   /** Throws if the views are no longer those that the probes ran. */
   requireSameGraph(): Promise<void>;
 }
@@ -49,6 +51,12 @@ export class Inlet {
   probe(rows: RowList, path: ViewPath): Promise<ServerError | undefined> {
     this.probes++;
     return this.runner.probe(rows.length > 0 ? this.inputOf(rows) : undefined, path);
+  }
+
+  /** For a path whose views are not defined as the graph's are. */
+  async probeApart(rows: RowList, path: ViewPath): Promise<ServerError | undefined> {
+    const runner = new ViewRunner(this.options.clickhouse, this.options.graph);
+    return runner.probe(this.inputOf(rows), path).finally(() => runner.close());
   }
 
   /** Each row by itself, all at once. */
@@ -105,23 +113,42 @@ export class Inlet {
     return outcome;
   }
 
+  /** Writes just what the path makes of these rows in one partition of its last table. False if that is nothing. */
+  restore(rows: RowList, path: ViewPath, partition: string, piece: string): Promise<boolean> {
+    const settings = this.settingsOf(piece);
+    return this.withWriter((writer) => writer.keepPartition(this.inputOf(rows), path, partition, settings));
+  }
+
   async close(): Promise<void> {
     await Promise.all([this.runner, ...this.helpers].map((runner) => runner.close()));
   }
 
   private async send(rows: RowList, piece: string, extra: Settings): Promise<void> {
-    const { clickhouse, graph, entry, block, report, confirm } = this.options;
+    const { clickhouse, graph, entry, block, report, fence } = this.options;
     if (rows.length === 0) return;
     const input = this.inputOf(rows);
-    const token = `viewgate-${block}${piece}`;
-    const settings = { log_comment: token, ...extra, insert_deduplication_token: token };
-    await confirm();
-    const started = performance.now();
-    if (entry.length > 0) await this.runner.write(input, entry, settings);
-    else await clickhouse.with(settings).insert(quoteTable(graph.root), input);
+    const settings = this.settingsOf(piece, extra);
+    let started = performance.now();
+    if (entry.length > 0) await this.withWriter((writer) => writer.write(input, entry, settings));
+    else {
+      const session = await fence.open(clickhouse);
+      started = performance.now();
+      await session.with({ ...settings, close_session: 1 }).insert(quoteTable(graph.root), input);
+    }
     const viewErrors = extra.materialized_views_ignore_errors ? 'ignored' : 'raised';
     const ms = Math.round(performance.now() - started);
     report({ event: 'insert-sent', block, table: graph.root.name, rows: rows.length, ms, viewErrors });
+  }
+
+  private settingsOf(piece: string, extra: Settings = {}): Settings {
+    const token = tokenOf(this.options.block, piece);
+    return { log_comment: token, ...extra, insert_deduplication_token: token };
+  }
+
+  private async withWriter<T>(write: (writer: ViewRunner) => Promise<T>): Promise<T> {
+    const { clickhouse, graph, fence } = this.options;
+    const writer = new ViewRunner(clickhouse, graph, await fence.open(clickhouse));
+    return write(writer).finally(() => writer.close());
   }
 
   /** Rows are often probed on several paths and then sent, and are encoded and loaded once for all of that. */

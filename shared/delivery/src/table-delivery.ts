@@ -11,6 +11,7 @@ import {
 } from '@viewgate/clickhouse';
 import { Fault, policyOf, type RowList, type ViewPolicy } from '@viewgate/core';
 import type { Notes } from '@viewgate/letters';
+import { Fence } from './fence.ts';
 import { Inlet } from './inlet.ts';
 import { insertSettings } from './insert-settings.ts';
 import { TraitIndex } from './isolate/traits.ts';
@@ -42,6 +43,7 @@ export class TableDelivery {
   readonly graph: Graph;
   readonly entry: ViewPath;
   readonly clickhouse: ClickHouse;
+  readonly fence: Fence;
   readonly inlet: Inlet;
   readonly omissions: Omissions;
   readonly traitIndex: TraitIndex;
@@ -64,6 +66,7 @@ export class TableDelivery {
     this.entry = entry;
     this.list = list;
     this.clickhouse = pipeline.clickhouse.with({}, signal);
+    this.fence = new Fence(parcel.block, graph, journal);
     const isParallel = pipeline.runsViewsInParallel(graph);
     this.inlet = new Inlet({
       clickhouse: this.clickhouse.with(insertSettings(pipeline.stream, graph, isParallel)),
@@ -76,7 +79,7 @@ export class TableDelivery {
         if (isPlain) pipeline.concurrencyOf(graph).observe(isParallel, event.rows, event.ms);
         pipeline.report(event);
       },
-      confirm: () => journal.confirm(),
+      fence: this.fence,
       async requireSameGraph() {
         if (behavesAlike(graph, await pipeline.readGraph(rows.table, signal))) return;
         throw new Fault(
