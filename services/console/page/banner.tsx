@@ -75,9 +75,8 @@ function headlineOf({ state, flow, time }: Overview, letters: CauseList | undefi
 }
 
 function gistOf({ state, members, lag, flow, holds, partitions }: Overview): string {
-  const waiting =
-    lag > 0 ? `${counted(lag, 'record')} ${lag === 1 ? 'is' : 'are'} waiting in Kafka` : 'Nothing is waiting';
-  const backlog = partitions.length > 0 ? `${waiting}.` : '';
+  const waiting = `${counted(lag, 'record')} ${lag === 1 ? 'is' : 'are'} waiting in Kafka`;
+  const backlog = lag > 0 ? `${waiting}.` : '';
   if (state === 'paused') return `No member reads until somebody resumes. ${backlog}`;
   if (state === 'stopped') return `No process is consuming this stream. ${backlog}`;
   if (state === 'retrying') return `It goes on by itself once the fault has passed. ${backlog}`;

@@ -18,6 +18,11 @@ export class CachedReading<Value> {
     return pTimeout(this.pending, { milliseconds: this.patienceMs, fallback: () => undefined });
   }
 
+  /** Gives the last value in place of one that is late. */
+  async latest(): Promise<Value | undefined> {
+    return (await this.get()) ?? this.last?.value;
+  }
+
   /** For when the value is known to have changed. */
   forget(): void {
     this.last = undefined;

@@ -1,4 +1,4 @@
-import { type ClickHouse, type Graph, GraphReader, readPartitionLoads } from '@viewgate/clickhouse';
+import { type ClickHouse, type Graph, GraphReader, type PartitionLoad, readPartitionLoads } from '@viewgate/clickhouse';
 import { partitionKey, type TopicPartition, tablesOf } from '@viewgate/core';
 import { partitionsOf, readTopics, type StreamContext } from '@viewgate/gateway';
 
@@ -41,14 +41,18 @@ export class Gauges {
 
   /** One for each table that the stream writes. */
   graphs(): Promise<Graph>[] {
-    return this.readers.map((reader) => reader.read(this.bounded()));
+    const [shard] = this.context.cluster.shards;
+    return this.readers.map((reader) => shard.ask((server) => reader.read(bounded(server))));
   }
 
+  /** Over one replica of each shard. */
   async parts(graphs?: readonly Graph[]): Promise<PartCount[]> {
     const tables = (graphs ?? (await Promise.all(this.graphs())))
       .flatMap((graph) => graph.tables)
       .filter(({ engine }) => engine.endsWith('MergeTree'));
-    const loads = await readPartitionLoads(this.bounded(), tables);
+    const { shards } = this.context.cluster;
+    const read = (server: ClickHouse): Promise<PartitionLoad[]> => readPartitionLoads(bounded(server), tables);
+    const loads = (await Promise.all(shards.map((shard) => shard.ask(read)))).flat();
     return tables.map(({ name: table }) => {
       const counts = loads.flatMap((load) => (load.owner === table ? load.parts : []));
       return {
@@ -59,18 +63,35 @@ export class Gauges {
     });
   }
 
-  /** Gives no rows where the server lacks one of the system tables that the query reads. */
-  async fromLogs<Row>(logs: readonly string[], query: string, parameters?: Record<string, unknown>): Promise<Row[]> {
-    const clickhouse = this.bounded();
-    // A failed query would raise the error counters by which delivery checks an insert that ignores view errors.
-    const found = await clickhouse.rows(
-      "SELECT 1 FROM system.tables WHERE database = 'system' AND name IN {logs:Array(String)}",
-      { logs },
-    );
-    return found.length < logs.length ? [] : clickhouse.rows<Row>(query, parameters);
+  /**
+   * Adds up the query's other columns by its `key`, over every server that answers: a log is each one's own, and members
+   * may use different replicas. A server that lacks one of the logs adds nothing.
+   */
+  async sumLogs<Figure extends string>(
+    logs: readonly string[],
+    query: string,
+    parameters?: Record<string, unknown>,
+  ): Promise<Map<string, Record<Figure, number>>> {
+    const asked = this.context.cluster.servers.map(bounded).map(async (server) => {
+      // A failed query would raise the error counters by which delivery checks an insert that ignores view errors.
+      const found = await server.rows(
+        "SELECT 1 FROM system.tables WHERE database = 'system' AND name IN {logs:Array(String)}",
+        { logs },
+      );
+      return found.length < logs.length ? [] : server.rows<{ key: string }>(query, parameters);
+    });
+    await Promise.any(asked);
+    const answers = await Promise.all(asked.map((answer) => answer.catch(() => [])));
+    const sums = new Map<string, Record<string, number>>();
+    for (const { key, ...figures } of answers.flat()) {
+      const sum = sums.get(key) ?? {};
+      for (const [name, value] of Object.entries<number>(figures)) sum[name] = (sum[name] ?? 0) + value;
+      sums.set(key, sum);
+    }
+    return sums;
   }
+}
 
-  private bounded(): ClickHouse {
-    return this.context.clickhouse.with({ max_threads: 1 }, AbortSignal.timeout(QUERY_SECONDS * 1000));
-  }
+function bounded(server: ClickHouse): ClickHouse {
+  return server.with({ max_threads: 1 }, AbortSignal.timeout(QUERY_SECONDS * 1000));
 }

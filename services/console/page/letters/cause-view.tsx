@@ -40,7 +40,7 @@ export function CauseView({ stream, cause, letter, isCounted, onJob }: Props): J
           <div>
             <h2>{sentence(place)}</h2>
             <p class="meta">
-              {counted(count, 'letter')}, the first {ago(first)} and the latest {ago(last)}
+              {counted(count, 'letter')}, {ago(first) === ago(last) ? ago(last) : `from ${ago(first)} to ${ago(last)}`}
             </p>
           </div>
           <div class="buttons">

@@ -66,6 +66,7 @@ export function LetterView({ stream, id, onJob }: { stream: string; id: string; 
             ['Record', `${letter.topic}/${letter.partition} at offset ${letter.offset}`],
             ['Read at', letter.time],
             ['Items', items && `${items.join(', ')} of ${letter.item_count}, counted from 0`],
+            ['Shard', letter.shard],
             ['Scope', letter.error.scope && SCOPES[letter.error.scope]],
             ['Key', bytes(letter.key, letter.key_encoding)],
             ...letter.headers.map((header): [string, string] => [

@@ -33,7 +33,10 @@ export function nodesOf(overview: Overview, problems: readonly Problem[], audit?
         ['lag', partitions.length > 0 ? compact(lag) : UNKNOWN],
         ['oldest', flow.waitMs ? `${flow.isWaitLonger ? '>' : ''}${duration(flow.waitMs)}` : UNKNOWN],
       ],
-      footer: [counted(partitions.length, 'partition'), counted(members, 'member')],
+      footer:
+        partitions.length > 0
+          ? [counted(partitions.length, 'partition'), counted(members, 'member')]
+          : ['cannot be read', ''],
       isFlowing: false,
       problems: problemsAt(TOPIC),
     },

@@ -46,7 +46,7 @@ export function Plot({ title, now, series, beside, span, format }: Props): JSX.E
       <figcaption>
         <span class="meta">{time ? `${title}, at ${clock(time, 'medium')}` : title}</span>
         <b>{format(value)}</b>
-        {beside && (
+        {beside && other != null && (
           <span class="meta beside">
             {format(other)} {beside.name}
           </span>
@@ -75,7 +75,7 @@ function optionsOf(
     width,
     height: HEIGHT,
     ms: 1,
-    padding: [8, 14, 0, 0],
+    padding: [8, 18, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, sync: { key: 'plots' } },
     scales: { y: { range: (_plot, _least, most) => [0, roundUp(most)] } },
@@ -90,7 +90,7 @@ function optionsOf(
       },
       {
         ...axis,
-        size: 48,
+        size: 54,
         grid: { stroke: colour('--line'), width: 1 },
         splits: (_plot, _axis, _least, most) => [0, most / 2, most],
         values: (_plot, values) => values.map((value) => (value === 0 ? '0' : format(value))),

@@ -13,7 +13,7 @@ import {
 } from '@viewgate/delivery';
 import { pauseStream, resumeStream, type StreamContext } from '@viewgate/gateway';
 import { bytesOf } from '@viewgate/letters';
-import { type AuditReport, audit, checkTables, keepAudit, latestAuditNote } from '@viewgate/views';
+import { type AuditReport, audit, checkCluster, keepAudit, latestAuditNote } from '@viewgate/views';
 import type { CauseList, LetterDetail, LetterPage, Outcome } from '../admin/api.ts';
 import type { DiscardRequest, PageRequest, ReplayRequest, ResumeRequest } from '../admin/requests.ts';
 import type { Attention } from './desk.ts';
@@ -65,8 +65,7 @@ export class Jobs {
     };
     const run = isDryRun ? dryRun : replay;
     const summary = (await this.context.store.topic.exists()) ? await run(this.context, options) : emptySummary();
-    const stopped = signal.aborted ? ['Stopped early; the rest are still open.'] : [];
-    const sentences = [...describeReplay(summary, isDryRun), ...stopped];
+    const sentences = [...describeReplay(summary, isDryRun), ...ifStopped(signal)];
     return { summary, sentences, ok: isClean(summary) && !signal.aborted, errors: [...errors] };
   }
 
@@ -79,7 +78,11 @@ export class Jobs {
           { signal, onProgress: ({ discarded }) => onProgress(discarded) },
         )
       : { discarded: 0, unsettled: 0 };
-    return { summary, sentences: [describeDiscard(summary)], ok: summary.unsettled === 0 && !signal.aborted };
+    return {
+      summary,
+      sentences: [describeDiscard(summary), ...ifStopped(signal)],
+      ok: summary.unsettled === 0 && !signal.aborted,
+    };
   }
 
   async pause(_: object): Promise<{ done: string[] }> {
@@ -92,9 +95,9 @@ export class Jobs {
   }
 
   async check(_: object): Promise<{ findings: readonly Finding[] }> {
-    const { clickhouse, stream } = this.context;
+    const { cluster, stream } = this.context;
     const entries = tablesOf(stream).map((table) => ({ table, stream }));
-    return { findings: (await checkTables(clickhouse, entries)).findings };
+    return { findings: (await checkCluster(cluster, entries)).findings };
   }
 
   async audit(_: object, { signal }: Attention): Promise<AuditReport> {
@@ -106,4 +109,8 @@ export class Jobs {
   async latestAudit(_: object): Promise<{ audit: AuditReport | null }> {
     return { audit: (await this.mailbox.note<AuditReport>(latestAuditNote(this.context.stream.group))) ?? null };
   }
+}
+
+function ifStopped({ aborted }: AbortSignal): string[] {
+  return aborted ? ['Stopped early; the rest are still open.'] : [];
 }

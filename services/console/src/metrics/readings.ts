@@ -39,15 +39,15 @@ export class Readings {
   }
 
   async views(): Promise<Sample[]> {
-    const rows = await this.gauges.fromLogs<{ name: string; runs: number; seconds: number }>(
+    const rows = await this.gauges.sumLogs<'runs' | 'seconds'>(
       ['query_views_log'],
-      `SELECT view_name AS name, count() AS runs, sum(view_duration_ms) / 1000 AS seconds FROM system.query_views_log
-       WHERE event_date >= yesterday() AND event_time > now() - ${VIEW_WINDOW_SECONDS} GROUP BY name`,
+      `SELECT view_name AS key, count() AS runs, sum(view_duration_ms) / 1000 AS seconds FROM system.query_views_log
+       WHERE event_date >= yesterday() AND event_time > now() - ${VIEW_WINDOW_SECONDS} GROUP BY key`,
     );
-    if (rows.length === 0) return [];
+    if (rows.size === 0) return [];
     const graphs = await Promise.all(this.gauges.graphs());
     const views = new Set(graphs.flatMap((graph) => graph.views.map(({ name }) => name)));
-    return rows.flatMap(({ name, runs, seconds }) => {
+    return [...rows].flatMap(([name, { runs, seconds }]) => {
       const view = qualifyName(name, '');
       if (!views.has(view)) return [];
       return [

@@ -34,15 +34,17 @@ export async function readWork(gauges: Gauges, tables: readonly string[]): Promi
   const seconds = span + DELAY_SECONDS;
   const logged = `event_time <= now() - ${DELAY_SECONDS}`;
   const [ofTables, ofViews] = await Promise.all([
-    gauges.fromLogs<Work & { target: string }>(
+    gauges.sumLogs<'runs' | 'ms'>(
       ['query_log'],
-      `SELECT ${TARGET} AS target, avg(query_duration_ms) AS ms ${inserts(seconds)} AND type = 'QueryFinish' GROUP BY target`,
+      `SELECT ${TARGET} AS key, count() AS runs, sum(query_duration_ms) AS ms
+       ${inserts(seconds)} AND type = 'QueryFinish' GROUP BY key`,
       { tables },
     ),
     // A block that makes a view throw is sent several times under one token, and its rows count once.
-    gauges.fromLogs<Work & { name: string }>(
+    gauges.sumLogs<'runs' | 'ms' | 'read' | 'written'>(
       ['query_log', 'query_views_log'],
-      `SELECT name, avg(block_ms) AS ms, sum(block_read) / ${span} AS read, sum(block_written) / ${span} AS written
+      `SELECT name AS key, count() AS runs, sum(block_ms) AS ms,
+              sum(block_read) / ${span} AS read, sum(block_written) / ${span} AS written
        FROM (
          SELECT name, max(send_ms) AS block_ms, max(send_read) AS block_read, max(send_written) AS block_written
          FROM (
@@ -52,22 +54,23 @@ export async function readWork(gauges: Gauges, tables: readonly string[]): Promi
          ) AS runs
          JOIN (SELECT DISTINCT query_id AS id, if(${TOKEN} = '', log_comment, ${TOKEN}) AS token ${inserts(seconds)}) AS sends USING id
          GROUP BY name, token
-       ) GROUP BY name`,
+       ) GROUP BY key`,
       { tables },
     ),
   ]);
-  return new Map([
-    ...ofTables.map(({ target, ...work }) => [target, work] as const),
-    ...ofViews.map(({ name, ...work }) => [qualifyName(name, ''), work] as const),
-  ]);
+  const work = new Map<string, Work>();
+  for (const [table, { runs, ms }] of ofTables) work.set(table, { ms: ms / runs });
+  for (const [view, { runs, ms, ...rows }] of ofViews) work.set(qualifyName(view, ''), { ms: ms / runs, ...rows });
+  return work;
 }
 
 export async function readInsertTimes(gauges: Gauges, tables: readonly string[]): Promise<Series> {
-  const rows = await gauges.fromLogs<{ step: number; ms: number }>(
+  const rows = await gauges.sumLogs<'runs' | 'ms'>(
     ['query_log'],
-    `SELECT intDiv(toUnixTimestamp(event_time), ${STEP_SECONDS}) AS step, avg(query_duration_ms) AS ms
-     ${inserts(3_600)} AND type = 'QueryFinish' GROUP BY step ORDER BY step`,
+    `SELECT toString(intDiv(toUnixTimestamp(event_time), ${STEP_SECONDS})) AS key, count() AS runs, sum(query_duration_ms) AS ms
+     ${inserts(3_600)} AND type = 'QueryFinish' GROUP BY key`,
     { tables },
   );
-  return rows.map(({ step, ms }) => [step * STEP_SECONDS * 1000, ms]);
+  const points = Array.from(rows, ([step, { runs, ms }]) => [Number(step) * STEP_SECONDS * 1000, ms / runs] as const);
+  return points.sort(([a], [b]) => a - b);
 }

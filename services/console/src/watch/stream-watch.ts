@@ -1,6 +1,5 @@
 import type { Graph } from '@viewgate/clickhouse';
 import { Fault, tablesOf } from '@viewgate/core';
-import { Pipeline } from '@viewgate/delivery';
 import { readStatus, type StreamContext, type StreamStatus } from '@viewgate/gateway';
 import type { GraphHop, History, Overview, Series, StreamSummary } from '../admin/api.ts';
 import { CachedReading } from '../cached-reading.ts';
@@ -13,7 +12,8 @@ const STATUS_FRESH_MS = 1_500;
 const SERVER_FRESH_MS = 5_000;
 const LOGS_FRESH_MS = 10_000;
 const PATIENCE_MS = 2_000;
-const CLICKHOUSE_PATIENCE_MS = 5_000;
+/** Long enough to pass over one silent replica. */
+const CLICKHOUSE_PATIENCE_MS = 15_000;
 /** Long enough to hear why Kafka cannot be reached. */
 const STATUS_PATIENCE_MS = 20_000;
 
@@ -31,17 +31,12 @@ export class StreamWatch {
   private isSampling = false;
 
   constructor(private readonly context: StreamContext) {
-    const { config, stream, clickhouse } = context;
+    const { stream } = context;
     const tables = tablesOf(stream);
     this.name = stream.name;
     this.gauges = new Gauges(context);
-    // A pipeline of its own, so that looking shares no decoder with a gateway and reports none of its events.
-    const pipeline = new Pipeline(config, stream, clickhouse, () => {});
-    const read = async (): Promise<StreamStatus & { time: number }> => ({
-      time: Date.now(),
-      ...(await readStatus({ ...context, pipeline, signal: AbortSignal.timeout(CLICKHOUSE_PATIENCE_MS) })),
-    });
-    this.status = new CachedReading(read, STATUS_FRESH_MS, STATUS_PATIENCE_MS);
+    const own = { ...context, pipeline: context.pipeline.like(stream) };
+    this.status = new CachedReading(() => readStatusSoon(own), STATUS_FRESH_MS, STATUS_PATIENCE_MS);
     this.parts = new CachedReading(() => this.readGraphsAndParts(), SERVER_FRESH_MS, PATIENCE_MS);
     this.work = new CachedReading(() => readWork(this.gauges, tables), LOGS_FRESH_MS, PATIENCE_MS);
     this.insertTimes = new CachedReading(() => readInsertTimes(this.gauges, tables), LOGS_FRESH_MS, PATIENCE_MS);
@@ -54,7 +49,7 @@ export class StreamWatch {
 
   async overview(): Promise<Overview> {
     const { stream } = this.context;
-    const [status, parts, work] = await Promise.all([this.status.get(), this.parts.get(), this.work.get()]);
+    const [status, parts, work] = await Promise.all([this.status.get(), this.parts.latest(), this.work.latest()]);
     if (!status) {
       throw new Fault(
         'passing',
@@ -71,7 +66,7 @@ export class StreamWatch {
   }
 
   async history(): Promise<History> {
-    return { insertMs: (await this.insertTimes.get()) ?? [], ...this.trail.history() };
+    return { insertMs: (await this.insertTimes.latest()) ?? [], ...this.trail.history() };
   }
 
   /** After a pause or a resume. */
@@ -108,6 +103,18 @@ export class StreamWatch {
     }
     return this.gauges.parts([...this.graphs.values()]);
   }
+}
+
+async function readStatusSoon(context: StreamContext): Promise<StreamStatus & { time: number }> {
+  const time = Date.now();
+  const signal = AbortSignal.timeout(CLICKHOUSE_PATIENCE_MS);
+  const status = await readStatus({ ...context, signal });
+  // The client would speak of a request that the user aborted.
+  const message = `ClickHouse has not answered this process in ${CLICKHOUSE_PATIENCE_MS / 1000} seconds.`;
+  const holds = status.holds.map((hold) =>
+    signal.aborted && hold.code === 'clickhouse-unreachable' ? { ...hold, message, since: time } : hold,
+  );
+  return { ...status, holds, time };
 }
 
 function stateOf({ state, holds }: StreamStatus): StreamSummary['state'] {
