@@ -1,5 +1,14 @@
-# Kafka, ClickHouse with Keeper, and a schema registry, for development. Nothing has a password, so all is on loopback.
+# viewgate with all that it talks to, for trying it out: see docs/deploy.md. The tests start only the first four services.
+# The servers have no passwords, so every port is on loopback.
 name: viewgate
+
+x-viewgate: &viewgate
+  build: .
+  environment:
+    # It has no default: one that everybody knew would open the console to any page in the browser.
+    VIEWGATE_TOKEN:
+  volumes: ["./infra/deploy/compose/viewgate.yaml:/etc/viewgate/viewgate.yaml:ro"]
+  read_only: true
 
 services:
   kafka:
@@ -58,3 +67,45 @@ services:
       test: curl --fail --silent http://127.0.0.1:8080/health/ready
       interval: 2s
       retries: 60
+
+  tables:
+    image: clickhouse/clickhouse-server:${CLICKHOUSE_VERSION:-26.12}
+    entrypoint: [clickhouse-client, --host, clickhouse, --queries-file, /tables.sql]
+    volumes: ["./infra/deploy/compose/tables.sql:/tables.sql:ro"]
+    depends_on:
+      clickhouse: { condition: service_healthy }
+
+  prepare:
+    <<: *viewgate
+    command: [prepare, --yes]
+    depends_on:
+      kafka: { condition: service_healthy }
+      tables: { condition: service_completed_successfully }
+
+  viewgate:
+    <<: *viewgate
+    ports: ["127.0.0.1:${VIEWGATE_PORT:-8080}:8080"]
+    stop_grace_period: 1m
+    depends_on:
+      prepare: { condition: service_completed_successfully }
+      registry: { condition: service_healthy }
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
+    volumes:
+      - ./infra/deploy/compose/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./infra/monitoring/alerts.yml:/etc/prometheus/alerts.yml:ro
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/viewgate.json
+    volumes:
+      - ./infra/deploy/compose/grafana-datasource.yml:/etc/grafana/provisioning/datasources/viewgate.yml:ro
+      - ./infra/deploy/compose/grafana-dashboards.yml:/etc/grafana/provisioning/dashboards/viewgate.yml:ro
+      - ./infra/monitoring/dashboard.json:/etc/grafana/dashboards/viewgate.json:ro
+    depends_on: [prometheus]

@@ -12,7 +12,7 @@ export async function dockerAnswers(): Promise<boolean> {
   return !failed;
 }
 
-/** The project's compose file, on free ports. */
+/** The servers of the project's compose file, on free ports. */
 export async function startContainers(version: ClickHouseVersion): Promise<Stack> {
   const { DockerComposeEnvironment, Wait } = await import('testcontainers');
   const [kafka, clickhouse, registry] = await Promise.all([freePort(), freePort(), freePort()]);
@@ -24,7 +24,7 @@ export async function startContainers(version: ClickHouseVersion): Promise<Stack
       CLICKHOUSE_VERSION: version,
     })
     .withDefaultWaitStrategy(Wait.forHealthCheck())
-    .up();
+    .up(['kafka', 'clickhouse', 'registry']);
   return {
     brokers: [`127.0.0.1:${kafka}`],
     clickhouse: `http://127.0.0.1:${clickhouse}`,

@@ -43,6 +43,17 @@ export async function requireTakenOver(context: StreamContext, topics: readonly 
   );
 }
 
+/** A server that does not answer is for the stream's own work to report. */
+export function isOldConsumerBack(context: StreamContext, topics: readonly TopicInfo[]): Promise<boolean> {
+  return offsetsToTakeOver(context, topics).then(
+    () => false,
+    (error: unknown) => {
+      if (error instanceof Fault) return error.code === 'old-consumer-live';
+      throw error;
+    },
+  );
+}
+
 async function requireStopped(
   { kafka, clickhouse }: StreamContext,
   group: string,

@@ -3,6 +3,7 @@ import type { Generation, TopicInfo } from '@viewgate/kafka';
 import { Checkpoints } from './checkpoints.ts';
 import type { StreamContext } from './context.ts';
 import type { Activity, Health } from './health.ts';
+import { isOldConsumerBack } from './take-over.ts';
 import { readTopics } from './topics.ts';
 
 /** Work that goes on this long into a rebalance is dropped, so that the member is back before the group evicts it. */
@@ -64,13 +65,14 @@ export class Term {
     return this.health.persist(activity, this.ending, work, activity === 'set-up' ? undefined : publish);
   }
 
-  /** Ends the term if a topic has gained partitions, come, gone or been made again. */
+  /** Ends the term if a topic has gained partitions, come, gone or been made again, or if a replaced consumer is back. */
   async watchTopics(): Promise<void> {
     const topics = await readTopics(this.context).catch((error: unknown) => {
       if (error instanceof Fault && error.code === 'topic-missing') return [];
       throw error;
     });
     if (JSON.stringify(topics) !== JSON.stringify(this.topics)) this.end();
+    else if (await isOldConsumerBack(this.context, topics)) this.end();
   }
 
   dispose(): void {
