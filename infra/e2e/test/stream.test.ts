@@ -1,23 +1,13 @@
 import { pauseStream, readStatus, resumeStream } from '@viewgate/gateway';
-import { runPython } from '@viewgate/stack';
 import { eventually, stackAddresses, uniqueName } from '@viewgate/stack/testing';
 import { describe, expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 import { contents, events, expected, letterList, range, SOURCE, STANDARD, view } from './graphs.ts';
+import { admin } from './kafka-admin.ts';
 
 const closedRows = (s) => s.eventsOf('block-closed').map(({ rows }) => rows);
 const arrived = (s, count) => eventually(async () => expect(await s.db.count('src')).toBe(count));
 const resume = (s, verdict) => s.withStream((context) => resumeStream(context, verdict));
-
-/** Changes to Kafka that viewgate itself never makes. */
-const admin = (statements) =>
-  runPython([
-    '-c',
-    `from confluent_kafka import TopicPartition as At, ConsumerGroupTopicPartitions as Of
-from confluent_kafka.admin import AdminClient, NewPartitions
-admin = AdminClient({'bootstrap.servers': '${stackAddresses().brokers}'})
-for done in admin.${statements}.values(): done.result()`,
-  ]);
 
 describe.concurrent('blocks', () => {
   test('one block spans 48 partitions', async (t) => {

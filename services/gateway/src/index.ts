@@ -3,6 +3,7 @@ export * from './control/exclusive.ts';
 export * from './control/prepare.ts';
 export * from './control/quiet.ts';
 export * from './control/resume.ts';
+export * from './control/seek.ts';
 export * from './control/status.ts';
 export * from './gateway.ts';
 export { Health } from './health.ts';

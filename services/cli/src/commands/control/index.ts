@@ -23,4 +23,16 @@ export function addControlCommands(program: Command): void {
     .option('--skip', 'go on without what is in doubt: rows may be missing')
     .addOption(streamOption())
     .addOption(jsonOption());
+
+  addCommand(program, 'seek <place>', 'read records again, or pass over them', () => import('./seek.ts'), [
+    'seek earliest --stream requests',
+    'seek 2027-03-04T10:00Z --stream requests --yes',
+    'seek 41200 --partition 3 --stream requests --yes',
+  ])
+    .addHelpText('after', '\nThe place is earliest, latest, an offset, a time, or a duration before now.')
+    .option('--topic <name>', 'only this topic')
+    .option('--partition <number>', 'only this partition')
+    .option('-y, --yes', 'apply without asking')
+    .addOption(streamOption())
+    .addOption(jsonOption());
 }
