@@ -19,6 +19,9 @@ export async function consume(term: Term, first: Layout, options: LaneOptions): 
   const writers = Math.round(partitionsOf(term.topics).length / term.generation.assigned.length);
   const pace = new Pace(term.context, layout, writers);
   const filler = new Filler(term, { ...options, decoder: () => layout.decoder, waitMs: () => pace.wait.ms });
+  const useLayout = (latest: Layout): void => {
+    layout = latest;
+  };
   const failures: unknown[] = [];
   const guarded = (work: Promise<void>): Promise<void> =>
     work.catch((error: unknown) => {
@@ -37,14 +40,20 @@ export async function consume(term: Term, first: Layout, options: LaneOptions): 
     prunedAt = Date.now();
     await pruneLedger(term, layout);
   };
-  const fillAndShip = async (): Promise<void> => {
-    for (let block = await filler.fill(shipping); block; block = await filler.fill(shipping)) {
-      await shipping;
-      if (term.ending.aborted) return block.release();
-      shipping = guarded(new Shipment(term, block, (latest) => (layout = latest)).ship());
-      chores = guarded(Promise.all([shipping, chores]).then(afterBlock));
-    }
+  // A call of its own for each block, since a loop's variable would keep the last one alive while the stream waits.
+  const shipNext = async (): Promise<boolean> => {
+    const block = await filler.fill(shipping);
     await shipping;
+    if (!block || term.ending.aborted) {
+      block?.release();
+      return false;
+    }
+    shipping = guarded(new Shipment(term, block, useLayout).ship());
+    chores = guarded(Promise.all([shipping, chores]).then(afterBlock));
+    return true;
+  };
+  const fillAndShip = async (): Promise<void> => {
+    while (await shipNext());
     term.end();
   };
   const watch = async (): Promise<void> => {

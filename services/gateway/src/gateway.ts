@@ -13,6 +13,7 @@ import { planProcess, readMachine } from './workers/plan.ts';
 /** How long a run that is meant to end waits for a passing fault. */
 const PATIENCE_MS = 60_000;
 const POLL_MS = 250;
+const POLL_MS_A_STREAM = 20;
 
 export interface GatewayOptions {
   /** Blocks in flight are finished; records that are not sealed yet stay in Kafka. */
@@ -64,13 +65,14 @@ export class Gateway {
     const isStuck = (): boolean =>
       health.isPaused || (health.hold !== undefined && isSerious(health.hold, PATIENCE_MS));
     const stopListening = this.connections.listen((name, { event }) => {
-      if (name === stream.name && (event === 'block-closed' || event === 'held')) nudge.abort();
+      if (name === stream.name && (event === 'block-closed' || event === 'held')) nudge.abort(event);
     });
 
+    const pollMs = Math.max(POLL_MS, POLL_MS_A_STREAM * this.health.size);
     let running: Promise<void> | undefined;
     let ends: Position[] | undefined;
     try {
-      for (; !stopping.aborted && !isStuck(); await pause(POLL_MS, nudge.signal)) {
+      for (; !stopping.aborted && !isStuck(); await pause(pollMs, nudge.signal)) {
         nudge = new AbortController();
         // The stream's own loop meets the same trouble, and reports it.
         ends ??= await readTopics(context)

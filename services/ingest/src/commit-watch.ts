@@ -34,7 +34,8 @@ export class CommitWatch {
 
   /** A block was closed in this process, so a look now is worth it. */
   wake(): void {
-    this.nudge.abort();
+    // The default reason is an error, whose stack would keep that block in memory until the next wait.
+    this.nudge.abort('block-closed');
   }
 
   /** Ends every wait, now and from now on. */
