@@ -37,8 +37,7 @@ function gravest(holds: readonly Hold[]): Hold | undefined {
 
 /** What, if anything, keeps one stream from going on. The main thread's speaks for every worker of the process. */
 export class Health {
-  /** Hears of every change to this thread's own state. */
-  onChange?: (state: MemberState) => void;
+  private readonly listeners = new Set<(state: MemberState) => void>();
   private own: MemberState = NOT_STARTED;
   private readonly holds = new Map<Activity, Hold>();
   private readonly workers = new Map<number, MemberState>();
@@ -77,9 +76,19 @@ export class Health {
     return this.isStarted && !(this.hold && isSerious(this.hold));
   }
 
+  holdIn(activity: Activity): Hold | undefined {
+    return this.holds.get(activity);
+  }
+
+  /** Hears of every change to this thread's own state, and of each failed try. Returns a function that removes it. */
+  listen(listener: (state: MemberState) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
   update(change: Partial<MemberState>): void {
     this.own = { ...this.own, ...change, hold: gravest([...this.holds.values()]) };
-    this.onChange?.(this.own);
+    for (const listener of this.listeners) listener(this.own);
   }
 
   /** Takes in a worker's state, or forgets a worker that has ended. */

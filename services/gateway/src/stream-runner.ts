@@ -2,6 +2,7 @@ import { backoffMs, Fault, messageOf, pause } from '@viewgate/core';
 import type { LaneOptions } from './consume.ts';
 import type { StreamContext } from './context.ts';
 import { type Health, Interrupted } from './health.ts';
+import { postHolds } from './hold-notice.ts';
 import { runLane } from './lane.ts';
 import { Membership, type Seat } from './membership.ts';
 import { Term } from './term.ts';
@@ -21,6 +22,7 @@ export async function runStream(
   { seat, stopping, ...options }: RunOptions,
 ): Promise<void> {
   const membership = new Membership(context, seat);
+  const stopPosting = postHolds(context, health);
   // A member should have its decoder before it takes partitions from others. The lane reports whatever is wrong.
   await context.pipeline.readLayout(AbortSignal.timeout(WARM_UP_MS)).catch(() => undefined);
   for (let failures = 0; !stopping.aborted; ) {
@@ -44,7 +46,7 @@ export async function runStream(
       term?.dispose();
     }
   }
-  await membership.leave().catch(() => undefined);
+  await Promise.all([membership.leave().catch(() => undefined), stopPosting()]);
 }
 
 function internalError(error: unknown): Fault {

@@ -50,7 +50,15 @@ export class Fresh<T> {
       this.value = await this.read();
       this.fault = undefined;
     } catch (error) {
-      this.fault = error instanceof Fault ? error : new Fault('passing', 'read-failed', messageOf(error));
+      this.fault =
+        error instanceof Fault
+          ? error
+          : new Fault(
+              'passing',
+              'read-failed',
+              messageOf(error),
+              'It is tried again by itself. If this lasts, please report it with the log.',
+            );
     }
     this.isReading = false;
     this.onRead();

@@ -79,7 +79,14 @@ export class Sender {
     try {
       return { topic, partition, offset: await this.producer.send({ topic, partition }, messages) };
     } catch (error) {
-      return error instanceof Fault ? error : new Fault('passing', 'produce-failed', messageOf(error));
+      return error instanceof Fault
+        ? error
+        : new Fault(
+            'passing',
+            'produce-failed',
+            messageOf(error),
+            'Send the request again. If this lasts, please report it with the log.',
+          );
     }
   }
 }

@@ -2,6 +2,7 @@ import { Fault, type Hold, partitionKey, type TopicPartition } from '@viewgate/c
 import { fromCommit, openIntents } from '@viewgate/delivery';
 import type { StreamContext } from '../context.ts';
 import { holdOf } from '../health.ts';
+import { readPostedHolds } from '../hold-notice.ts';
 import { findPlaces, lostPlace, offsetGap } from '../places.ts';
 import { incompleteIntent } from '../recover.ts';
 import { partitionsOf, readTopics } from '../topics.ts';
@@ -42,6 +43,7 @@ export async function readStatus(context: StreamContext & { readonly signal?: Ab
     readGroup(context, holds).catch(asHold),
   ]);
   if (group && (await store.topic.exists())) await store.topic.verify().catch(asHold);
+  if (group) holds.push(...(await readPostedHolds(context)));
 
   const { members = 0, partitions = [], openBlocks = [], isPaused = false, choices = [] } = group ?? {};
   const distinct = holds.filter((hold, index) => holds.findIndex(({ code }) => code === hold.code) === index);

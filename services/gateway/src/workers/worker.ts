@@ -18,7 +18,7 @@ export async function serveAsWorker(port: MessagePort, { config, seat, memory, u
   const connections = new Connections(config, log);
   connections.listen((stream, event) => post({ kind: 'event', stream, event }));
   const gateway = new Gateway(connections, seat, memory);
-  for (const [stream, health] of gateway.health) health.onChange = (state) => post({ kind: 'state', stream, state });
+  for (const [stream, health] of gateway.health) health.listen((state) => post({ kind: 'state', stream, state }));
 
   const stopper = new AbortController();
   port.on('message', (order: ToWorker) => (order.kind === 'stop' ? stopper.abort() : gateway.resize(order.memory)));
