@@ -30,7 +30,7 @@ describe.concurrent('size', () => {
       partitions: 2,
       sql: `CREATE TABLE src (id UInt32, note String) ENGINE = MergeTree ORDER BY id;
         CREATE TABLE stuck AS src;
-        CREATE MATERIALIZED VIEW stuck_mv ENGINE = MergeTree ORDER BY id AS SELECT id, throwIf(id > 400) AS v FROM stuck`,
+        CREATE MATERIALIZED VIEW stuck_mv ENGINE = MergeTree ORDER BY id AS SELECT id, throwIf(id = 700) AS v FROM stuck`,
     });
     const streamOf = (name, more = {}) => [name, { topic: s.topic, table: 'src', ...more }];
     const held = streamOf('main', { table: 'stuck', on_view_error: 'halt' });
