@@ -75,7 +75,7 @@ export function toCommit({ topic, partition, offset, hold, choices, ...state }: 
     'setup',
     'intent-too-large',
     message,
-    'Split the stream, so that each has at most 60 views, and 200 tables over all shards.',
+    'Split the stream, so that each has at most 60 views, and 100 tables over all shards.',
   );
 }
 

@@ -1,15 +1,17 @@
-import { Fault, shortHash, type TableRows } from '@viewgate/core';
+import { Fault, type RowList, shortHash, type TableRows } from '@viewgate/core';
 import { insertSettings } from '../insert-settings.ts';
 import type { Failures } from '../isolate/find-bad-rows.ts';
 import type { Recalled } from '../journal.ts';
 import { covers } from '../omissions.ts';
 import type { ClusterLayout, Site } from '../pipeline.ts';
+import { allRows, keepRows, without } from '../row-lists.ts';
 import type { Attempt } from '../table-delivery.ts';
 import { evaluateKey, type KeyValues } from './sharding-key.ts';
 
 /** Which shard each row of one table goes to. */
 export interface Placement {
-  siteOf(row: number): Site | undefined;
+  /** Only shards that get some of them. */
+  split(list: RowList): [Site, RowList][];
   /** The rows that go nowhere, because the sharding key throws on them. */
   readonly failures: Failures;
   /** Differs if a row goes elsewhere, and does not depend on the order of the rows. */
@@ -25,7 +27,11 @@ export async function place(
   rows: TableRows,
   recalled: Recalled,
 ): Promise<Placement> {
-  const whole = (site: Site): Placement => ({ siteOf: () => site, failures: new Map(), digest: site.shard ?? '' });
+  const whole = (site: Site): Placement => ({
+    split: (list) => (list.length > 0 ? [[site, list]] : []),
+    failures: new Map(),
+    digest: site.shard ?? '',
+  });
   if (parcel.entry.length > 0) {
     const home = sites.find(({ shard }) => shard === parcel.shard);
     if (home) return whole(home);
@@ -33,8 +39,8 @@ export async function place(
     throw new Fault('setup', 'shard-unknown', message, 'Give the shard its old name again.');
   }
   // As in a Distributed table, each shard has as many consecutive remainders as its weight.
-  const bySlot = sites.flatMap((site) => Array<Site>(site.weight).fill(site));
-  const byChance = bySlot[Number.parseInt(shortHash([parcel.block]), 16) % bySlot.length]!;
+  const bySlot = sites.flatMap(({ weight }, at) => Array<number>(weight).fill(at));
+  const byChance = sites[bySlot[Number.parseInt(shortHash([parcel.block]), 16) % bySlot.length]!]!;
   const key = keys.get(rows.table);
   if (!key) return whole(byChance);
 
@@ -44,17 +50,26 @@ export async function place(
     evaluated.set(rows, await evaluateKey(clickhouse, graph, key, rows, bySlot.length));
   }
   const { slots, inputs, failures } = evaluated.get(rows)!;
-  const siteOf = (row: number): Site | undefined =>
-    failures.size > 0 && failures.has(row) ? undefined : bySlot[slots[row]!];
+  const split = (list: RowList): [Site, RowList][] => {
+    const placed = without(list, failures);
+    const counts = new Uint32Array(sites.length);
+    for (let at = 0; at < placed.length; at++) counts[bySlot[slots[placed[at]!]!]!]!++;
+    const lists = Array.from(counts, (count) => new Uint32Array(count));
+    for (let at = placed.length - 1; at >= 0; at--) {
+      const site = bySlot[slots[placed[at]!]!]!;
+      lists[site]![--counts[site]!] = placed[at]!;
+    }
+    return lists.flatMap((own, at): [Site, RowList][] => (own.length > 0 ? [[sites[at]!, own]] : []));
+  };
 
   // A message that gave no row at first has a letter, and may give one now.
-  const isLettered = (row: number): boolean | undefined =>
-    recalled.get(rows.recordOf(row))?.some((miss) => miss.stage === 'decode' && covers(miss, rows.itemOf(row)));
-  const sums = new Map(sites.map((site) => [site, { value: 0 }]));
-  for (let row = 0; row < rows.count; row++) {
-    const site = siteOf(row);
-    if (site && !(recalled.size > 0 && isLettered(row))) sums.get(site)!.value += inputs[row]! % 2 ** 24;
-  }
-  const digest = [...sums].flatMap(([{ shard }, { value }]) => (value > 0 ? `${shard} ${value}` : [])).sort();
-  return { siteOf, failures, digest: digest.join() };
+  const gaveRow = (row: number): boolean =>
+    !recalled.get(rows.recordOf(row))?.some((miss) => miss.stage === 'decode' && covers(miss, rows.itemOf(row)));
+  const all = allRows(rows.count);
+  const sums = split(recalled.size > 0 ? keepRows(all, gaveRow) : all).map(([{ shard }, list]) => {
+    let sum = 0;
+    for (let at = 0; at < list.length; at++) sum = (sum + inputs[list[at]!]!) | 0;
+    return `${shard} ${list.length} ${sum}`;
+  });
+  return { split, failures, digest: sums.sort().join() };
 }

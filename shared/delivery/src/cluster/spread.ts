@@ -122,11 +122,13 @@ export class Spread {
     const placement = this.placements.get(rows);
     if (!placement)
       return [{ shard: undefined, rows, delivery: new TableDelivery(this.attempt, table, this.recalled) }];
-    return [...this.attempts].flatMap(([site, attempt]) => {
+    return placement.split(table.list).map(([site, list]) => {
       const { shard } = site;
-      const list = keepRows(table.list, (row) => placement.siteOf(row) === site);
-      if (list.length === 0) return [];
-      return { shard, rows, delivery: new TableDelivery(attempt, { rows, list }, this.recalledOn(shard)) };
+      return {
+        shard,
+        rows,
+        delivery: new TableDelivery(this.attempts.get(site)!, { rows, list }, this.recalledOn(shard)),
+      };
     });
   }
 

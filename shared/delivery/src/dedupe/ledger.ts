@@ -128,7 +128,10 @@ export class Ledger {
       ['time', 'Float64', winners.time],
       ['era', 'Int32', new Int32Array(count).fill(era)],
     ]);
-    await this.clickhouse.with({ async_insert: 0 }).insert(this.sql, rows);
+    // Keys that only one replica has would keep the others from taking over.
+    const quorum = Object.entries(this.stream.settings).filter(([name]) => name.startsWith('insert_quorum'));
+    const settings = Object.fromEntries(quorum.map(([name, value]) => [name, String(value)]));
+    await this.clickhouse.with({ ...settings, async_insert: 0 }).insert(this.sql, rows);
   }
 
   /** Each era that could be over by `time`, with its latest record's time, oldest first. */
