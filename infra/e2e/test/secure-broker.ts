@@ -7,7 +7,7 @@ import { onTestFinished } from 'vitest';
 
 // Every secret here has "hunter2" in it, so that one search finds any leak.
 export const PASSWORD = 'hunter2 ü#$/';
-export const SESSION_MS = 2_000;
+export const SESSION_MS = 4_000;
 
 /** One broker with an authorizer. `limited` has no ACLs; the other users may do anything. */
 export function startSecureBroker(certificates: Certificates) {

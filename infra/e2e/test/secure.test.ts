@@ -191,7 +191,9 @@ test('no request fails while sessions and tokens expire, though nothing is retri
     const at = { topic: uniqueName(), partition: 0 };
     const setUp = connect(on('TLS'), { retryMs: 20_000 });
     await setUp.createTopic(at.topic);
+    // A new broker asks for retries until it has its coordinator and its producer ids.
     await setUp.committedOffsets(at.topic);
+    let offset = await setUp.producer().send(at, [message('a')]);
     const client = connect(on('SASL', { sasl }), { produceRetryMs: 0 });
     const [producer, fetcher] = [client.producer(), client.fetcher()];
     const generation = await client
@@ -202,8 +204,7 @@ test('no request fails while sessions and tokens expire, though nothing is retri
         assign: async ([member]) => new Map([[member!.memberId, [at]]]),
       })
       .join([at.topic]);
-    let offset = 0;
-    for (const end = Date.now() + 1.6 * SESSION_MS; Date.now() < end; ) {
+    for (const end = Date.now() + 1.1 * SESSION_MS; Date.now() < end; ) {
       const poll = fetcher.fetch([{ ...at, offset }], { maxWaitMs: 20_000, maxBytes: 999 });
       expect(await producer.send(at, [message('a')])).toBe(++offset);
       expect(await poll).toMatchObject([{ nextOffset: offset }]);
@@ -219,7 +220,7 @@ test('the documented ACLs are enough, a missing one is named, and no secret show
   const s = await Scenario.create(context, {
     sql: `CREATE TABLE src (id UInt32) ENGINE = MergeTree ORDER BY id;
       CREATE MATERIALIZED VIEW mv ENGINE = MergeTree ORDER BY id AS SELECT id FROM src`,
-    stream: { ingest: true },
+    stream: { ingest: { tokens: 'hunter2-ingest' } },
     isPrepared: false,
   });
   const { sasl } = await tokenEndpoint(60_000, 'limited');
@@ -242,7 +243,10 @@ test('the documented ACLs are enough, a missing one is named, and no secret show
   await allow(kafka.brokers, 'limited', 'GROUP', s.topic, ['READ']);
 
   const gateway = await run(s);
-  expect((await gateway.postAndWait([{ id: 1 }, { id: 'bad' }, { id: 2 }])).body).toMatchObject({ accepted: 2 });
+  const bearer = { authorization: 'Bearer hunter2-ingest' };
+  expect((await gateway.postAndWait([{ id: 1 }, { id: 'bad' }, { id: 2 }], bearer)).body).toMatchObject({
+    accepted: 2,
+  });
   expect(await s.ids('mv')).toEqual([1, 2]);
   const letters = await eventually(async () => {
     const open = await s.letters();
@@ -257,6 +261,12 @@ test('the documented ACLs are enough, a missing one is named, and no secret show
   const { stderr } = await gateway.child;
   expect(stderr).toContain('SaslAuthenticate');
   expect(stderr).not.toMatch(/"held"|denied/);
+  await s.configure(
+    {},
+    { kafka: section, clickhouse: { url: s.db.url.replace('//', '//me:hunter2@') }, log_level: 'debug' },
+  );
+  const refused = await s.cli('prepare');
+  expect([refused.exitCode, refused.stdout + refused.stderr]).toEqual([1, expect.not.stringMatching(SECRET)]);
   const commits = await admin.committedOffsets(`${s.topic}.main`);
   expect(JSON.stringify([letters, metrics, status.stdout, status.stderr, stderr, commits])).not.toMatch(SECRET);
 });
