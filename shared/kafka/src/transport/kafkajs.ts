@@ -19,6 +19,9 @@ export interface Connection {
   /** In milliseconds from signing in; 0 for no limit. */
   readonly sessionLifetime: { toNumber(): number };
   reauthenticationThreshold: number;
+  /** What has arrived of the next response. */
+  chunks: Buffer[];
+  readonly bytesBuffered: number;
   readonly versions: Record<number, { minVersion: number; maxVersion: number } | undefined>;
   readonly requestQueue: { pending: unknown[]; scheduleCheckPendingRequests(): void; destroy(): void };
   connect(): Promise<unknown>;

@@ -76,9 +76,14 @@ export class Link {
       if (!range || apiVersion < range.minVersion || apiVersion > range.maxVersion) {
         throw kafkaFault('kafka-version', `Kafka broker ${this.#name} lacks version ${apiVersion} of ${name}`);
       }
+      const parse = ({ payload }: { payload: Buffer }): T => {
+        // kafkajs keeps an empty slice of the response, and with it all of its memory.
+        if (connection.bytesBuffered === 0) connection.chunks = [];
+        return decode(new Reader(payload));
+      };
       return connection.send({
         request: { apiKey, apiVersion, apiName: name, encode: () => ({ buf: body, buffer: body }) },
-        response: { decode: (payload) => ({ payload }), parse: ({ payload }) => decode(new Reader(payload)) },
+        response: { decode: (payload) => ({ payload }), parse },
       });
     });
   }
