@@ -9,15 +9,19 @@ import type { AvroWire } from './wire.ts';
 
 export type ReadAvro = Read<AvroWire>;
 
+const readInt: ReadAvro = (wire, out) => out.integer(wire.int());
+const readLong: ReadAvro = (wire, out) => writeWhole(out, wire.zigzag64());
+const readString: ReadAvro = (wire, out) => out.text(wire.bytes, wire.sized(), wire.at);
+
 const PRIMITIVES: Readonly<Record<string, ReadAvro>> = {
   null: (_, out) => out.null(),
   boolean: readBoolean,
-  int: (wire, out) => out.integer(wire.int()),
-  long: (wire, out) => writeWhole(out, wire.zigzag64()),
+  int: readInt,
+  long: readLong,
   float: (wire, out) => out.float32(viewOf(wire.bytes).getFloat32(wire.take(4), true)),
   double: (wire, out) => out.float(viewOf(wire.bytes).getFloat64(wire.take(8), true)),
   bytes: (wire, out) => out.bytes(wire.bytes, wire.sized(), wire.at),
-  string: (wire, out) => out.text(wire.bytes, wire.sized(), wire.at),
+  string: readString,
 };
 
 /** Makes the readers of one schema's types. */
@@ -86,7 +90,15 @@ function recordReader(names: MemberNames, fields: readonly ReadAvro[]): ReadAvro
     wire.enter();
     const members = out.beginObject();
     const places = names.placesIn(members);
-    for (let index = 0; index < fields.length; index++) fields[index]!(wire, places[index]!.begin());
+    for (let index = 0; index < fields.length; index++) {
+      const read = fields[index]!;
+      const to = places[index]!.begin();
+      // Naming the commonest readers lets V8 inline them.
+      if (read === readString) readString(wire, to);
+      else if (read === readInt) readInt(wire, to);
+      else if (read === readLong) readLong(wire, to);
+      else read(wire, to);
+    }
     members.endObject();
     wire.leave();
     if (wire.at === start) wire.countEmpty(fields.length);

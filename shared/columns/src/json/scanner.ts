@@ -3,7 +3,7 @@ import { INTEGER } from '../types/tokens.ts';
 import { type Field, Fields } from '../values/fields.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
 import { DigitRun, shortInteger } from './numbers.ts';
-import { decodeEscape, plainRunEnd } from './strings.ts';
+import { plainRunEnd, unescapeString } from './strings.ts';
 
 const TRUE = 0x65757274;
 const NULL = 0x6c6c756e;
@@ -213,27 +213,19 @@ export class JsonScanner {
 
   private string(quote: number): number {
     const stop = plainRunEnd(this.view, quote + 1, this.end);
-    if (this.peek(stop) !== 0x22) return this.escapedString(quote + 1, stop);
+    if (this.peek(stop) !== 0x22) return this.escapedString(quote + 1);
     if (this.text !== this.bytes) this.text = this.bytes;
     this.textStart = quote + 1;
     this.textEnd = stop;
     return stop + 1;
   }
 
-  private escapedString(start: number, firstStop: number): number {
-    const { bytes, view, end, unescaped } = this;
-    unescaped.length = 0;
-    let from = start;
-    let stop = firstStop;
-    for (;;) {
-      unescaped.copy(bytes, from, stop);
-      if (this.peek(stop) !== 0x5c) break;
-      from = decodeEscape(bytes, stop, end, unescaped);
-      if (from < 0) return this.fail(stop, 'a string has an escape that is not valid');
-      stop = plainRunEnd(view, from, end);
-    }
+  private escapedString(start: number): number {
+    const { unescaped } = this;
+    const stop = unescapeString(this.bytes, this.view, start, this.end, unescaped);
+    if (this.peek(stop) === 0x5c) return this.fail(stop, 'a string has an escape that is not valid');
     if (this.peek(stop) !== 0x22) return this.fail(stop, 'a string has a raw line break or control character');
-    this.text = unescaped.bytes;
+    if (this.text !== unescaped.bytes) this.text = unescaped.bytes;
     this.textStart = 0;
     this.textEnd = unescaped.length;
     return stop + 1;

@@ -9,14 +9,9 @@ for (const letter of '"\\/bfnrt') ESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\
 /** Where the first quote, backslash or control character is; `end` if there is none. */
 export function plainRunEnd(view: DataView, start: number, end: number): number {
   let at = start;
-  for (const last = end - 4; at <= last; at += 4) {
-    const word = view.getInt32(at, true);
-    // A subtraction sets the top bit of the first byte that is below the number taken from it.
-    const controls = (word - 0x20202020) | 0;
-    const quotes = ((word ^ 0x22222222) - 0x01010101) | 0;
-    const backslashes = ((word ^ 0x5c5c5c5c) - 0x01010101) | 0;
-    const found = (controls | quotes | backslashes) & ~word & 0x80808080;
-    if (found !== 0) return at + ((31 - Math.clz32(found & (~found + 1))) >> 3);
+  for (const last = end - 4; at <= last; at = (at + 4) | 0) {
+    const found = specialBytes(view.getInt32(at, true));
+    if (found !== 0) return at + firstOf(found);
   }
   for (; at < end; at++) {
     const byte = view.getUint8(at);
@@ -25,23 +20,64 @@ export function plainRunEnd(view: DataView, start: number, end: number): number 
   return at;
 }
 
-/** Adds what the escape at `at` stands for, and returns where it ends; -1 if it is not valid. */
-export function decodeEscape(bytes: Buffer, at: number, end: number, out: ByteBuffer): number {
-  if (at + 1 >= end) return -1;
-  const simple = ESCAPED[bytes[at + 1]!]!;
-  if (simple !== 0) {
-    out.byte(simple);
-    return at + 2;
+/** A subtraction sets the top bit of the first byte that is below the number taken from it. */
+function specialBytes(word: number): number {
+  return (
+    ((word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080
+  );
+}
+
+function firstOf(found: number): number {
+  return (31 - Math.clz32(found & (~found + 1))) >> 3;
+}
+
+/**
+ * Makes `out` the string that begins at `start`, without its escapes. Returns where it stopped: at the closing quote, or
+ * else at `end`, a control character or an escape that is not valid.
+ */
+export function unescapeString(bytes: Buffer, view: DataView, start: number, end: number, out: ByteBuffer): number {
+  out.length = 0;
+  // No escape is shorter than what it stands for.
+  const target = out.reserve(end - start);
+  let size = 0;
+  let at = start;
+  while (at < end) {
+    if (at + 4 <= end) {
+      const word = view.getInt32(at, true);
+      const found = specialBytes(word);
+      const plain = found === 0 ? 4 : firstOf(found);
+      target.setInt32(size, word, true);
+      size += plain;
+      at += plain;
+      if (found === 0) continue;
+    }
+    const byte = bytes[at]!;
+    if (byte === 0x5c) {
+      let code = at + 1 < end ? ESCAPED[bytes[at + 1]!]! : 0;
+      let length = 2;
+      if (code === 0) {
+        code = codePoint(bytes, at, end);
+        if (code < 0) break;
+        length = code > 0xffff ? 12 : 6;
+      }
+      size = putUtf8(target, size, code);
+      at += length;
+    } else if (byte < 0x20 || byte === 0x22) break;
+    else {
+      target.setUint8(size++, byte);
+      at++;
+    }
   }
+  out.length = size;
+  return at;
+}
+
+/** Of one `\u` escape or a pair of them; negative if there is none. */
+function codePoint(bytes: Buffer, at: number, end: number): number {
   const unit = codeUnit(bytes, at, end);
-  if (unit < 0) return -1;
+  if (unit >> 11 !== 0x1b) return unit;
   const next = unit >> 10 === 0x36 ? codeUnit(bytes, at + 6, end) : -1;
-  if (next >> 10 === 0x37) {
-    putUtf8(out, 0x10000 + ((unit & 0x3ff) << 10) + (next & 0x3ff));
-    return at + 12;
-  }
-  putUtf8(out, unit >> 11 === 0x1b ? REPLACEMENT_CHARACTER : unit);
-  return at + 6;
+  return next >> 10 === 0x37 ? 0x10000 + ((unit & 0x3ff) << 10) + (next & 0x3ff) : REPLACEMENT_CHARACTER;
 }
 
 /** The value of `\uXXXX`; negative for anything else. */
@@ -52,14 +88,13 @@ function codeUnit(bytes: Buffer, at: number, end: number): number {
   );
 }
 
-function putUtf8(out: ByteBuffer, code: number): void {
+function putUtf8(target: DataView, at: number, code: number): number {
   if (code < 0x80) {
-    out.byte(code);
-    return;
+    target.setUint8(at, code);
+    return at + 1;
   }
   const trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const at = out.extend(trailing + 1);
-  const { bytes } = out;
-  bytes[at] = (0xff80 >> trailing) | (code >> (6 * trailing));
-  for (let i = 1; i <= trailing; i++) bytes[at + i] = 0x80 | ((code >> (6 * (trailing - i))) & 0x3f);
+  target.setUint8(at, (0xff80 >> trailing) | (code >> (6 * trailing)));
+  for (let i = 1; i <= trailing; i++) target.setUint8(at + i, 0x80 | ((code >> (6 * (trailing - i))) & 0x3f));
+  return at + trailing + 1;
 }

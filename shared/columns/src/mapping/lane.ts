@@ -1,3 +1,4 @@
+import type { Family } from '../types/column.ts';
 import { ABSENT, FRACTION, INTEGER, LONG, MOST_RUN_ROWS, NULL, NUMBER, type Run } from '../types/tokens.ts';
 import type { Target } from '../values/fields.ts';
 import { DISCARD, type Elements, type Members, type TimeKind, Writer } from '../values/writer.ts';
@@ -6,6 +7,7 @@ import type { Slot } from './slot.ts';
 /** The way to a column during a run. Outside one it leads straight to the column's cell. */
 export class Lane extends Writer implements Target {
   readonly lane: Lane = this;
+  readonly family: Family;
   /** The place after the last row that has been seen to. */
   filled = 0;
   /** Where its tokens start among the run's. */
@@ -18,6 +20,7 @@ export class Lane extends Writer implements Target {
     index: number,
   ) {
     super();
+    this.family = slot.column.family;
     this.start = index * MOST_RUN_ROWS * 2;
   }
 
