@@ -14,6 +14,8 @@ export function recordReader(block: Block): (record: number) => KafkaRecord {
   let index = 0;
   let open: { readonly cursor: RecordCursor; record: number } | undefined;
   return (record) => {
+    const kept = block.rejected.get(record);
+    if (kept) return kept;
     const batch = block.unreadable[record - FIRST_UNREADABLE]?.batch;
     if (batch) {
       const { topic, partition, firstOffset, stored } = batch;

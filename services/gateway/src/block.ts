@@ -1,6 +1,8 @@
 import type { BlockBuilder, Decoder } from '@viewgate/columns';
 import {
+  copyRecord,
   type DecodedBlock,
+  type KafkaRecord,
   newBlockId,
   type Position,
   partitionKey,
@@ -43,6 +45,9 @@ export const FIRST_UNREADABLE = 2 ** 30;
 const SEGMENT_OVERHEAD = 300;
 /** A record's origin, and its entry for the ledger. */
 const DEDUPE_OVERHEAD = 72;
+/** About what each part of a record's copy costs besides its bytes. */
+const PART_OVERHEAD = 150;
+const MOST_REJECTED_BYTES = 4 << 20;
 /** Stands for no limit, as a small integer. */
 const MOST_ROWS = FIRST_UNREADABLE - 1;
 
@@ -57,12 +62,15 @@ export function openFeed(batch: RecordBatch, spare?: Buffer): Feed {
 export class Block {
   readonly segments: Segment[] = [];
   readonly unreadable: { readonly batch: RecordBatch; readonly reason: string }[] = [];
+  /** The first few records that need letters, by number, so that their batches need not be opened again. */
+  readonly rejected = new Map<number, KafkaRecord>();
   /** How many the decoder has seen. */
   records = 0;
   private readonly rangesByKey = new Map<string, { -readonly [Key in keyof BlockRange]: BlockRange[Key] }>();
   private readonly builder: BlockBuilder;
   private readonly batches = new BatchStore();
   private storedBytes = 0;
+  private rejectedBytes = 0;
   private finished?: { readonly decoded: DecodedBlock; readonly parcel: Parcel };
 
   constructor(
@@ -80,7 +88,7 @@ export class Block {
   }
 
   get bytes(): number {
-    return this.storedBytes + this.builder.bytes + (this.origins ? this.records * DEDUPE_OVERHEAD : 0);
+    return this.storedBytes + this.rejectedBytes + this.builder.bytes + (this.origins ? this.records * DEDUPE_OVERHEAD : 0);
   }
 
   isFull({ rows, bytes }: Pick<Limits, 'rows' | 'bytes'>): boolean {
@@ -186,7 +194,15 @@ export class Block {
 
   /** False if a schema is lacking. */
   private takeOne(cursor: RecordCursor): boolean {
-    if (!this.builder.append(cursor)) return false;
+    const { builder } = this;
+    const { rejectionCount } = builder;
+    if (!builder.append(cursor)) return false;
+    if (builder.rejectionCount > rejectionCount && this.rejectedBytes < MOST_REJECTED_BYTES) {
+      const copy = copyRecord(cursor);
+      this.rejected.set(this.records, copy);
+      const parts = [copy.key, copy.value, ...copy.headers.flatMap(({ key, value }) => [key, value])];
+      this.rejectedBytes += parts.reduce((sum, part) => sum + PART_OVERHEAD + (part?.length ?? 0), 0);
+    }
     this.origins?.add(cursor);
     this.records++;
     return true;

@@ -14,6 +14,7 @@ export interface BlockBuilder {
   clock: number;
   /** Over all tables. */
   readonly rows: number;
+  readonly rejectionCount: number;
   /** The memory that rows and rejections take. */
   readonly bytes: number;
   /**

@@ -69,6 +69,14 @@ export function bytesOf(text: string | null, encoded: Encoding): Buffer | null {
   return text === null ? null : Buffer.from(text, encoded);
 }
 
+let lastTime = { ms: Number.NaN, text: '' };
+
+/** A block's letters share their time, and spelling it is slow. */
+function isoTime(ms: number): string {
+  if (lastTime.ms !== ms) lastTime = { ms, text: new Date(ms).toISOString() };
+  return lastTime.text;
+}
+
 export function letterToJson(letter: Letter): LetterJson {
   const { record } = letter;
   const items = letter.items?.length === letter.itemCount ? undefined : letter.items;
@@ -86,7 +94,7 @@ export function letterToJson(letter: Letter): LetterJson {
     view: letter.path.at(-1),
     path: letter.path as string[],
     error: letter.error,
-    time: new Date(letter.time).toISOString(),
+    time: isoTime(letter.time),
     block: letter.block,
     attempt: letter.attempt,
     topic: record.topic,

@@ -70,6 +70,10 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     return this.measuredBytes + this.unmeasuredBytes + this.rejections.length * REJECTION_SIZE;
   }
 
+  get rejectionCount(): number {
+    return this.rejections.length;
+  }
+
   append(record: RecordView): boolean {
     // Storing a young object in an old one is slow, and the cursor is the same for a whole batch.
     if (this.record !== record) this.record = record;

@@ -37,33 +37,43 @@ export class Runs {
       this.table.openRun(cursor.bytes);
       const read = this.readRows(cursor, wanted);
       const sound = this.table.closeRun(read, firstRecord);
-      if (sound === read) {
-        if (read >= FEWEST_ROWS) this.nextRest = 0;
-        return read;
-      }
+      if (sound === undefined) return read;
       cursor.returnTo(mark);
-      // The record that spoils the run is next, and shorter runs waste less if there are more like it.
       wanted = sound;
+      // Shorter runs waste less if there are more bad values to come.
       this.rows = Math.max(sound, FEWEST_ROWS);
-      this.rest = sound > 0 ? 1 : this.nextRest;
-      if (sound < FEWEST_ROWS) this.nextRest = Math.min(this.nextRest * 2 + 1, LONGEST_REST);
+      this.restAfter(sound);
     }
     return 0;
   }
 
-  /** Leaves the cursor on the last record that it read, sound or not. */
+  /** Stops before a record that is seen to be unfit. The cursor is left on the last one that counts, or on the first. */
   private readRows(cursor: RecordCursor, wanted: number): number {
     const { table, reader, largestMessage } = this;
     const { root } = table;
     const { valueStart: first } = cursor;
-    for (let rows = 1; ; rows++) {
+    let last = cursor.mark();
+    for (let rows = 0; ; ) {
       const { valueStart, valueEnd } = cursor;
-      table.beginInRun(rows - 1);
+      table.beginInRun(rows);
       const isRead = valueStart >= 0 && valueEnd - valueStart <= largestMessage && reader.readPlain(cursor, root);
-      if (!table.commitInRun(isRead) || rows === wanted || valueEnd - first > MOST_RUN_BYTES || !cursor.next()) {
-        this.bytes = valueEnd - first;
+      if (!table.commitInRun(isRead)) {
+        cursor.returnTo(last);
+        this.restAfter(rows);
+        return rows;
+      }
+      last = cursor.mark();
+      this.bytes = valueEnd - first;
+      if (++rows === wanted || valueEnd - first > MOST_RUN_BYTES || !cursor.next()) {
+        if (rows >= FEWEST_ROWS) this.nextRest = 0;
         return rows;
       }
     }
+  }
+
+  /** The record that spoiled a run comes next. Where most do, runs are tried ever more rarely. */
+  private restAfter(rows: number): void {
+    this.nextRest = rows < FEWEST_ROWS ? Math.min(this.nextRest * 2 + 1, LONGEST_REST) : 0;
+    this.rest = (rows > 0 ? 1 : 0) + (this.nextRest >> 2);
   }
 }

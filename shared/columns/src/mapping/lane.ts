@@ -47,7 +47,8 @@ export class Lane extends Writer implements Target {
   /** Ends a run whose last row is before `place`. */
   finish(place: number): void {
     if (!this.slot.canWait && this.filled < place) this.skipTo(place);
-    if (this.drained < this.filled) this.drainTo(Math.min(this.filled, place));
+    const end = Math.min(this.filled, place);
+    if (this.drained < end) this.drainTo(end);
   }
 
   reset(): void {

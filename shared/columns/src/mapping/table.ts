@@ -149,19 +149,22 @@ export class TableBuilder implements SlotOwner {
     return run.spoiledAt > run.place;
   }
 
-  /** Keeps all the rows, or none. Returns how many at the start of the run may be sound. */
-  closeRun(rows: number, firstRecord: number): number {
+  /** Keeps the first `rows` of the run. If it cannot, it keeps none, and returns how many may be sound. */
+  closeRun(rows: number, firstRecord: number): number | undefined {
     const { run } = this;
+    const isCut = run.place >= rows * 2;
     for (const lane of this.lanes) if (run.spoiledAt >= rows * 2) lane.finish(rows * 2);
     run.place = -1;
-    if (run.spoiledAt < rows * 2) {
+    // Unknown fields are not counted by row, so those of a row that is cut off cannot be taken back alone.
+    if (run.spoiledAt < rows * 2 || (isCut && this.watched.some(({ fields }) => fields.hasNewHits))) {
       this.rollBack();
       for (const { fields } of this.watched) fields.restoreHits();
-      return run.spoiledAt / 2;
+      return Math.min(run.spoiledAt / 2, rows);
     }
     this.records.pushSeries(firstRecord, 1, rows);
     this.items.pushSeries(0, 0, rows);
-    return rows;
+    if (isCut) this.rollBack();
+    return undefined;
   }
 
   rollBack(): void {

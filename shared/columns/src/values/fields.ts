@@ -103,6 +103,10 @@ export class Fields implements Members {
     for (const field of this.unknown) field.rememberedHits = field.hits;
   }
 
+  get hasNewHits(): boolean {
+    return this.unknown.some(({ hits, rememberedHits }) => hits !== rememberedHits);
+  }
+
   /** For events that will be read again. */
   restoreHits(): void {
     for (const field of this.unknown) field.hits = field.rememberedHits;

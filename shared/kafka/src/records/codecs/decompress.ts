@@ -7,6 +7,11 @@ import { decompressZstd } from './zstd.ts';
 
 /** Throws on damaged input, and before it has made much more than `limit` bytes. */
 export function decompress(codec: number, input: Buffer, limit: number, spare?: Buffer): Buffer {
+  // To V8, a buffer from native code is of another class, and meeting one throws away every optimised reader.
+  return decompressBy(codec, input, limit, spare).subarray();
+}
+
+function decompressBy(codec: number, input: Buffer, limit: number, spare?: Buffer): Buffer {
   switch (codec) {
     case CODEC.lz4:
       return decompressLz4(input, limit, spare);

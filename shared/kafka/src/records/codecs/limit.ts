@@ -6,8 +6,10 @@ export function tooLarge(limit: number): RangeError {
 export function joinPieces(pieces: readonly Buffer[], spare?: Buffer): Buffer {
   if (pieces.length === 1) return pieces[0]!;
   if (!spare || pieces.reduce((sum, { length }) => sum + length, 0) > spare.length) return Buffer.concat(pieces);
-  return spare.subarray(
-    0,
-    pieces.reduce((at, piece) => at + piece.copy(spare, at), 0),
-  );
+  let size = 0;
+  for (const piece of pieces) {
+    spare.set(piece, size);
+    size += piece.length;
+  }
+  return spare.subarray(0, size);
 }
