@@ -88,7 +88,9 @@ export class Block {
   }
 
   get bytes(): number {
-    return this.storedBytes + this.rejectedBytes + this.builder.bytes + (this.origins ? this.records * DEDUPE_OVERHEAD : 0);
+    return (
+      this.storedBytes + this.rejectedBytes + this.builder.bytes + (this.origins ? this.records * DEDUPE_OVERHEAD : 0)
+    );
   }
 
   isFull({ rows, bytes }: Pick<Limits, 'rows' | 'bytes'>): boolean {

@@ -27,7 +27,7 @@ export class DictionaryColumn extends TextColumn {
   }
 
   get byteSize(): number {
-    return this.codes.length * 4 + this.entries.data.length + this.entries.size * 24;
+    return this.codes.length * 4 + this.entries.data.length + this.entries.size * 56;
   }
 
   override get nullableType(): string {

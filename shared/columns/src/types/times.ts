@@ -4,6 +4,7 @@ import type { TimeKind } from '../values/writer.ts';
 import type { Zone } from '../values/zones.ts';
 import type { Family, Problem } from './column.ts';
 import { FixedColumn, putInteger, putLong } from './fixed.ts';
+import type { Tokens } from './tokens.ts';
 
 const OUT_OF_RANGE = 'it is outside the range of the type';
 const NARROW_DAYS: Days = { first: dayNumber(1900, 1, 1), last: dayNumber(2299, 12, 31) };
@@ -116,6 +117,20 @@ export class DateTimeColumn extends TemporalColumn {
       if (written.hasOffset) this.putInstant(local - written.offset, written.nanosecond);
       else this.put(local, written.nanosecond, 'local');
     }
+  }
+
+  override takeTokens({ words, bytes, view }: Tokens, from: number, to: number): number {
+    const { written, first, lastFullSecond } = this;
+    const last = Math.min(this.last, lastFullSecond);
+    let at = from;
+    for (; at < to && words[at + 1]! >= 0; at += 2) {
+      if (!written.scanUsual(bytes, view, words[at]!, words[at + 1]!)) break;
+      const local = written.day * SECONDS_A_DAY + written.second;
+      const seconds = written.hasOffset ? local - written.offset : this.zone.toInstant(local);
+      if (!(seconds >= first && seconds <= last)) break;
+      this.putInstant(seconds, written.nanosecond);
+    }
+    return at;
   }
 
   protected put(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void {

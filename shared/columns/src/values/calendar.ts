@@ -36,12 +36,12 @@ export class WrittenTime {
 
   /** False if the text is not written like a date. */
   scan(bytes: Buffer, start: number, end: number): boolean {
-    return (end - start >= USUAL_SIZE && this.scanUsual(bytes, start, end)) || this.scanAny(bytes, start, end);
+    return this.scanUsual(bytes, viewOf(bytes), start, end) || this.scanAny(bytes, start, end);
   }
 
   /** Reads `YYYY-MM-DDThh:mm:ss` four bytes at a time. False means only that `scanAny` must judge. */
-  private scanUsual(bytes: Buffer, start: number, end: number): boolean {
-    const view = viewOf(bytes);
+  scanUsual(bytes: Buffer, view: DataView, start: number, end: number): boolean {
+    if (end - start < USUAL_SIZE) return false;
     const year = view.getInt32(start, true);
     const month = view.getInt32(start + 4, true);
     const dayAndMark = view.getInt32(start + 8, true) & 0xffffff;
