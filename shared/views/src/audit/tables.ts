@@ -130,13 +130,13 @@ export async function aliveSince(
   if (!column || columnsIn(table, expiries.join(' ')).some((other) => other !== column)) return undefined;
   const steps = 10_000;
   const step = Math.max(1, Math.ceil((nowInSeconds() - since) / steps));
-  const [first] = await clickhouse.rows<{ at: number | null }>(
-    `SELECT minOrNull(_vg_at) AS at
+  const [first] = await clickhouse.rows<{ _vg_first: number | null }>(
+    `SELECT minOrNull(_vg_at) AS _vg_first
      FROM (SELECT ${since} + number * ${step} AS _vg_at, ${timeConstant('_vg_at', column.type)} AS ${quoteName(column.name)}
            FROM numbers(${steps + 1}))
      WHERE ${isAliveSql(table)}`,
   );
-  return first?.at ?? undefined;
+  return first?._vg_first ?? undefined;
 }
 
 /** States, and types that vary by row, have no one spelling for equal values. */
