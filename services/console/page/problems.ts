@@ -52,7 +52,7 @@ export function problemsOf(
         kind: 'letters',
         at: stage === 'decode' && !table ? TOPIC : nodeOf(view ?? table),
         tone: 'warn',
-        label: `${counted(count, 'letter')}: ${error.column ? `bad ${error.column}` : (error.name ?? 'unreadable')}`,
+        label: `${counted(count, 'letter')}: ${error.column ? `column “${error.column}”` : (error.name ?? 'unreadable')}`,
         message: error.message,
         href: hrefOf({ stream, tab: 'letters', cause: id }),
       }),

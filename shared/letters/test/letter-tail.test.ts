@@ -35,7 +35,10 @@ test('agrees with a reading of the whole topic after every step, also once it ha
   const { topic, tail, update, store } = await follow({ letters: 3, ids: 100 });
   const scan = vi.spyOn(topic, 'scan');
   const seen = new Set();
-  const step = fc.tuple(fc.constantFrom('write', 'write', 'write', 'large', 'withdraw', 'withdraw', 'replayed'), fc.nat(4));
+  const step = fc.tuple(
+    fc.constantFrom('write', 'write', 'write', 'large', 'withdraw', 'withdraw', 'replayed'),
+    fc.nat(4),
+  );
   for (const [at, [action, near]] of fc.sample(fc.noBias(step), { seed: 3, numRuns: 60 }).entries()) {
     const offset = near + Math.floor(at / 12);
     if (action === 'withdraw') await store.withdraw([idOf(offset)], 0);

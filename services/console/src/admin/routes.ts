@@ -15,6 +15,7 @@ type Route = { Params: { stream: string; id: string } };
 type StreamRequest = FastifyRequest<Route>;
 
 const BODY_BYTES = 4 << 20;
+const IDS_LOGGED = 10;
 /** Also keeps a proxy from taking a long job for a dead one. */
 const PROGRESS_MS = 500;
 
@@ -52,8 +53,20 @@ export function addAdminRoutes(server: FastifyInstance, connections: Connections
   ): Promise<unknown> => {
     const { name: stream } = watchOf(request);
     if (request.method === 'POST') {
+      // A mended value is users' data.
       const { mends, ids, ...told } = { mends: [], ids: [], ...(given as object) };
-      log.info({ event: 'admin-request', stream, job, from: request.ip, ...told }, 'an operator asked');
+      log.info(
+        {
+          event: 'admin-request',
+          stream,
+          job,
+          from: request.ip,
+          ...told,
+          ids: ids.slice(0, IDS_LOGGED),
+          mends: mends.length,
+        },
+        'an operator asked',
+      );
     }
     return desk.run(stream, job, given, attention);
   };

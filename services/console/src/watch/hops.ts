@@ -22,7 +22,9 @@ export function hopsOf(stream: StreamConfig, graphs: ReadonlyMap<string, Graph>,
     const joins = words.some((word, at) => isSyntax(word, 'JOIN') && !isSyntax(words[at - 1], 'ARRAY'));
     return joins || words.filter((word) => isSyntax(word, 'FROM')).length > 1 ? undefined : work.get(view.name)?.read;
   };
-  const rowsIntoAny = (views: readonly View[]): number | undefined => views.map(rowsInto).find(Boolean);
+  /** The most, since a view that throws is sent the block without those rows. */
+  const rowsIntoAny = (views: readonly View[]): number | undefined =>
+    Math.max(0, ...views.map((view) => rowsInto(view) ?? 0)) || undefined;
 
   for (const table of tablesOf(stream)) {
     const graph = graphs.get(table);

@@ -27,12 +27,20 @@ const inserts = (seconds: number): string =>
   `FROM system.query_log WHERE ${recent(seconds)} AND query_kind = 'Insert' AND startsWith(log_comment, 'viewgate-')
      AND ${TARGET} != ''`;
 
+/** A young process has seen Kafka for less than the whole span, and the rates must agree with each other. */
+function spanSeconds(): number {
+  return Math.max(DELAY_SECONDS, Math.min(SPAN_SECONDS, Math.round(process.uptime()) - DELAY_SECONDS));
+}
+
 /** By the name of the view or the table. Empty where the server keeps no logs. */
-export async function readWork(gauges: Gauges, tables: readonly string[]): Promise<Map<string, Work>> {
-  // A young process has seen Kafka for less than the whole span, and the rates must agree with each other.
-  const span = Math.max(DELAY_SECONDS, Math.min(SPAN_SECONDS, Math.round(process.uptime()) - DELAY_SECONDS));
-  const seconds = span + DELAY_SECONDS;
-  const logged = `event_time <= now() - ${DELAY_SECONDS}`;
+export async function readWork(
+  gauges: Gauges,
+  tables: readonly string[],
+  span: number = spanSeconds(),
+  delay: number = DELAY_SECONDS,
+): Promise<Map<string, Work>> {
+  const seconds = span + delay;
+  const logged = `event_time <= now() - ${delay}`;
   const [ofTables, ofViews] = await Promise.all([
     gauges.sumLogs<'runs' | 'ms'>(
       ['query_log'],
