@@ -4,7 +4,8 @@ COPY . .
 # The first install builds dist/. The second leaves only the native packages, at the versions of the lock file.
 RUN npm ci \
  && rm -r node_modules dist/*.map \
- && npm ci --omit=dev --workspaces=false --ignore-scripts \
+ && npm pkg delete devDependencies workspaces \
+ && npm install --ignore-scripts \
  && mkdir /app \
  && cp -r --parents package.json LICENSE dist node_modules services/cli/bin /app
 

@@ -43,12 +43,12 @@ export async function requireTakenOver(context: StreamContext, topics: readonly 
   );
 }
 
-/** A server that does not answer is for the stream's own work to report. */
-export function isOldConsumerBack(context: StreamContext, topics: readonly TopicInfo[]): Promise<boolean> {
-  return offsetsToTakeOver(context, topics).then(
-    () => false,
+/** The same, for those that only report it. */
+export function takeOverFault(context: StreamContext, topics: readonly TopicInfo[]): Promise<Fault | undefined> {
+  return requireTakenOver(context, topics).then(
+    () => undefined,
     (error: unknown) => {
-      if (error instanceof Fault) return error.code === 'old-consumer-live';
+      if (error instanceof Fault) return error;
       throw error;
     },
   );

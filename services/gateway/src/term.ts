@@ -3,7 +3,7 @@ import type { Generation, TopicInfo } from '@viewgate/kafka';
 import { Checkpoints } from './checkpoints.ts';
 import type { StreamContext } from './context.ts';
 import type { Activity, Health } from './health.ts';
-import { isOldConsumerBack } from './take-over.ts';
+import { takeOverFault } from './take-over.ts';
 import { readTopics } from './topics.ts';
 
 /** Work that goes on this long into a rebalance is dropped, so that the member is back before the group evicts it. */
@@ -72,7 +72,7 @@ export class Term {
       throw error;
     });
     if (JSON.stringify(topics) !== JSON.stringify(this.topics)) this.end();
-    else if (await isOldConsumerBack(this.context, topics)) this.end();
+    else if ((await takeOverFault(this.context, topics))?.code === 'old-consumer-live') this.end();
   }
 
   dispose(): void {
