@@ -1,6 +1,6 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { planPreparation } from '@viewgate/gateway';
+import { planPreparation, readStatus } from '@viewgate/gateway';
 import { stackAddresses } from '@viewgate/stack/testing';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -112,12 +112,13 @@ describe.concurrent('viewgate init', () => {
   test("takes over from a connector's group once it has no members", async (t) => {
     const s = await bare(t, 'CREATE TABLE hits (id UInt32) ENGINE = MergeTree ORDER BY id');
     await s.send(rows(0, 5));
-    const worker = s.kafka.groupMember({
+    const asWorker = {
       groupId: `connect-${s.topic}`,
       sessionTimeoutMs: 30_000,
       rebalanceTimeoutMs: 30_000,
       assign: async ([{ memberId }]) => new Map([[memberId, [{ topic: s.topic, partition: 0 }]]]),
-    });
+    };
+    const worker = s.kafka.groupMember(asWorker);
     const generation = await worker.join([s.topic]);
     const reach = (offset) => generation.commit([{ topic: s.topic, partition: 0, offset, metadata: '' }]);
     await reach(2);
@@ -145,6 +146,9 @@ describe.concurrent('viewgate init', () => {
     await s.prepare();
     expect(await s.catchUp()).toBe(true);
     expect(await s.ids('hits')).toEqual([3, 4]);
+
+    await s.kafka.groupMember(asWorker).join([s.topic]);
+    expect(await s.withStream(readStatus)).toMatchObject({ holds: [{ code: 'old-consumer-live' }] });
   });
 
   test('matches topics with tables, reads their format, and adds to a config', async (t) => {

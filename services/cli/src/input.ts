@@ -2,11 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, textOf, UsageError } from '@viewgate/core';
 
-/** `-` is standard input. */
-export function readInput(file: string): Promise<Buffer> {
-  return (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
+/** `-` is standard input. UTF-16, which is what `>` writes in Windows PowerShell, comes as UTF-8. */
+export async function readInput(file: string): Promise<Buffer> {
+  const bytes = await (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
     throw new UsageError(`Cannot read ${file}: ${messageOf(error)}`);
   });
+  // A byte-order mark, then an ASCII character; the mark alone could begin a binary message.
+  return /^(fffe..00|feff00)/.test(bytes.toString('hex', 0, 4)) ? Buffer.from(textOf(bytes, file)) : bytes;
 }
 
 /** With Unix line ends. */

@@ -9,7 +9,7 @@ test.each(everyCommand(createProgram()).map((command) => [nameOf(command), comma
   async (name, command) => {
     let help = '';
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
-    const examples = help.split('\nExamples:\n')[1]?.trim().split(/\n\s*/) ?? [];
+    const examples = help.split('\nExamples:\n')[1]?.split('\n\n')[0].trim().split(/\n\s*/) ?? [];
     expect(examples).not.toEqual([]);
     for (const example of examples) {
       const program = createProgram();

@@ -40,6 +40,7 @@ describe('a mistake is refused with its place', () => {
     ['    settings: { insert_deduplication_token: x }\n', 'insert_deduplication_token: cannot be set'],
     ['    dead_letter_topic: raw\n', 'would read its own letters'],
     ['    tables: { web.hit: {} }\n', 'writes no table web.hit; did you mean "web.hits"?'],
+    ['    format:\u00a0json\n', 'viewgate.yaml:9: this line has a no-break space'],
     ['    format: avro\n', 'needs "schema_registry"'],
     ['    table: again\n', 'viewgate.yaml:9:5: Map keys must be unique'],
     ['    dead_letter_topic: ${NOWHERE}\n', '9:24: the environment variable NOWHERE is not set'],
@@ -58,6 +59,7 @@ test('the file as people save it gives the same config', () => {
     .replace('[127.0.0.1:9092]', '127.0.0.1:9092')
     .replaceAll('\n', '\r\n');
   expect(parse(`\uFEFF${saved}`)).toEqual(clean);
+  expect(parse(saved.replaceAll('\n', ''))).toEqual(clean);
 });
 
 test.each([

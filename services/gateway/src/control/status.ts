@@ -5,6 +5,7 @@ import { holdOf } from '../health.ts';
 import { readPostedHolds } from '../hold-notice.ts';
 import { findPlaces, lostPlace, offsetGap } from '../places.ts';
 import { incompleteIntent } from '../recover.ts';
+import { takeOverFault } from '../take-over.ts';
 import { partitionsOf, readTopics } from '../topics.ts';
 
 export interface PartitionStatus extends TopicPartition {
@@ -93,6 +94,7 @@ async function readGroup(context: StreamContext, holds: Hold[]): Promise<GroupSt
   holds.push(...checkpoints.flatMap(({ hold }) => hold ?? []));
   const faults = [
     lostPlace(places),
+    await takeOverFault(context, topics),
     ...intents.map((intent) => (intent.progress ? undefined : incompleteIntent(intent))),
     ...partitions.map(({ committed, earliest, end, ...partition }) =>
       committed !== null && (committed < earliest || committed > end)

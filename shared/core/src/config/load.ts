@@ -28,12 +28,17 @@ export function parseConfig(source: string, file: string, environment: Environme
     return `${file}:${line}:${col}`;
   };
 
-  const shielded = shieldReferences(source);
+  // Text pasted from a web page has these, and YAML would take them for letters.
+  const pasted = source.split('\n').findIndex((line) => /^[ -]*([\w.-]+: *)?\u00a0/.test(line));
+  if (pasted >= 0) throw new UsageError(`${file}:${pasted + 1}: this line has a no-break space: type a plain one`);
+
+  // YAML counts a lone carriage return as a line break, but the parser does not.
+  const shielded = shieldReferences(source.replace(/\r(?!\n)/g, '\n'));
   // Pretty errors would quote the line, and with it perhaps a password.
   const document = parseDocument(shielded.text, { lineCounter, merge: true, prettyErrors: false });
   // Some plain messages quote a part of it too.
   const isSecret = (offset: number): boolean =>
-    SECRET_LINE.test(source.split('\n')[lineCounter.linePos(offset).line - 1] ?? '');
+    SECRET_LINE.test(shielded.text.split('\n')[lineCounter.linePos(offset).line - 1] ?? '');
   const failures = [
     ...document.errors.map(
       ({ pos: [offset], code, message }) =>

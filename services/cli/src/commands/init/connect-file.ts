@@ -3,7 +3,7 @@ import { parseLines } from 'dot-properties';
 
 /** A worker's or a connector's config: Java properties, or JSON as Connect's REST API takes or gives it. */
 export function parseConnectFile(text: string, file: string): [string, string][] {
-  if (!/^\s*[{[]/.test(text)) {
+  if (!/^[ \t]*\{/m.test(text)) {
     const pairs = parseLines(text).filter((line) => Array.isArray(line));
     return pairs.map(([key = '', value = '']) => [key, value]);
   }

@@ -62,16 +62,18 @@ export function parseEngine(engine: string): { collection?: string; settings: Ma
 }
 
 async function readCollection(clickhouse: ClickHouse, name: string): Promise<[string, string][]> {
-  const [row] = await clickhouse.rows<{ collection: Record<string, string> }>(
-    'SELECT collection FROM system.named_collections WHERE name = {name:String}',
-    { name },
-  );
+  const [row] = await clickhouse
+    .with({ format_display_secrets_in_show_and_select: 1 })
+    .rows<{ collection: Record<string, string> }>(
+      'SELECT collection FROM system.named_collections WHERE name = {name:String}',
+      { name },
+    );
   const entries = Object.entries(row?.collection ?? {});
   if (entries.some(([, value]) => value !== HIDDEN)) return entries;
   throw new Fault(
     'setup',
     'collection-hidden',
     `The table takes its settings from the named collection ${name}, which ClickHouse does not show to this user.`,
-    'Let the user see its secrets, or write the stream by hand: docs/migrating.md lists the keys.',
+    'Turn on display_secrets_in_show_and_select for the server and the user, or write the stream by hand: see docs/migrating.md.',
   );
 }

@@ -54,7 +54,9 @@ export async function convertConnector(
       old.take('connector.class', 'viewgate') ?? '',
     )
   ) {
-    throw new UsageError('connector.class must be com.clickhouse.kafka.connect.ClickHouseSinkConnector.');
+    throw new UsageError(
+      `connector.class is ${old.peek('connector.class') ?? 'missing'}, and must be com.clickhouse.kafka.connect.ClickHouseSinkConnector.`,
+    );
   }
   for (const [key, value] of values) {
     if (/\$\{\w+:/.test(value) && !/password|jaas|user\.info/.test(key)) {
