@@ -31,6 +31,8 @@ export const sum = (numbers: readonly number[]): number => numbers.reduce((total
 
 /** A storm that is this slow has met a hang. */
 const MOST_MS_A_FAULT = 5_000;
+const DRAWS_A_GUST = 5;
+const LONGEST_LULL_MS = 5_000;
 const DECK = FAULTS.flatMap((kind) => Array<FaultKind>(kind.weight).fill(kind));
 
 /** A storm of faults under load, a calm in which viewgate must recover by itself, and two counts. */
@@ -128,6 +130,8 @@ export class Campaign {
     const calm = this.calm.signal;
     const { rig, faults } = this;
     const active = new Map<string, Promise<void>>();
+    const logged = (event: string): number => rig.processes.events.get(event) ?? 0;
+    let [draws, closedBefore] = [0, 0];
     while (!calm.aborted) {
       const own = dice.fork();
       const kind = own.pick(DECK) as FaultKind;
@@ -149,10 +153,14 @@ export class Campaign {
         lock,
         healed.then(() => void active.delete(lock)),
       );
-      await rest(dice.between(200, 1_300), calm);
+      await rest(dice.between(200, 1_100), calm);
       if (sum(Object.values(faults)) >= enough) this.calm.abort();
+      if (++draws % DRAWS_A_GUST !== 0) continue;
+      // On a slow machine the faults would otherwise all meet the first block, at its first step.
+      const end = Date.now() + LONGEST_LULL_MS;
+      while (logged('block-closed') === closedBefore && Date.now() < end && !calm.aborted) await rest(50);
+      closedBefore = logged('block-closed');
     }
-    const logged = (event: string): number => rig.processes.events.get(event) ?? 0;
     const { replays, swaps } = operator;
     this.during = { blocks: logged('block-closed'), recoveries: logged('block-recovering'), replays, swaps };
     await Promise.all(active.values());
