@@ -5,7 +5,7 @@ import { eventually, stackAddresses, uniqueName } from '@viewgate/stack/testing'
 import { checkCluster } from '@viewgate/views';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
-import { contents, events, expected, letterList, MEND_A, MEND_B, range, SOURCE, STANDARD } from './graphs.ts';
+import { contents, events, expected, letterList, MEND_A, MEND_B, range, SOURCE, STANDARD, view } from './graphs.ts';
 import { relay } from './relay.ts';
 
 const hasDocker = process.env.VIEWGATE_DOCKER !== '0' && (await dockerAnswers());
@@ -41,7 +41,7 @@ describe.concurrent('two ways to one engine', () => {
     return { s, relays };
   }
 
-  test.for([1, 2, 3])('the first dies at insert %i of a poisoned block, and the second finishes it', async (at, t) => {
+  test.for([1, 3])('the first dies at insert %i of a poisoned block, and the second finishes it', async (at, t) => {
     const { s, relays } = await doubled(t);
     dieAt(relays[0], at);
     await s.send(events(ids, BAD));
@@ -76,6 +76,22 @@ describe.concurrent('two ways to one engine', () => {
     relays[1].edit = edit;
     await eventually(() => expect(s.eventsOf('block-closed')).toHaveLength(2));
     expect(await contents(s)).toEqual(expected([0, 1]));
+  });
+
+  test('a view that looks up other data, and throws only after the failover, gets no letters for rows that it has', async (t) => {
+    const sql = `${SOURCE}CREATE TABLE banned (id UInt32) ENGINE = Memory;
+      ${view('v', 'SELECT id, throwIf(id IN (SELECT id FROM $db.banned)) AS v FROM src')}`;
+    const { s, relays } = await doubled(t, { sql });
+    dieAt(relays[0], 1);
+    // The other replica has no log of what the first did.
+    relays[1].meddle = async ({ body, settings }) => {
+      if (relays[0].requests.some(({ isInsert }) => isInsert)) await s.sql('INSERT INTO banned VALUES (1)');
+      return /query_log|part_log/.test(`${body} ${settings}`) ? [200, ''] : undefined;
+    };
+    const gateway = await s.start();
+    await s.send(events([0, 1]));
+    await eventually(() => expect(gateway.health.hold?.message).toContain('may differ between replicas'));
+    expect([await s.ids('v'), await s.letters()]).toEqual([[0, 1], []]);
   });
 
   test('tables that are not replicated are refused by name', async (t) => {

@@ -28,7 +28,7 @@ export class ClickHouse {
     private readonly scope: Scope,
   ) {}
 
-  /** `onTrouble` hears of every passing fault. */
+  /** `onTrouble` hears of each passing fault that another replica might not have. */
   static connect(config: ServerConfig, onTrouble?: () => void): ClickHouse {
     // Otherwise an error could follow a status of 200.
     const settings = { http_wait_end_of_query: 1 };
@@ -122,7 +122,9 @@ export class ClickHouse {
         error instanceof ClickHouseError
           ? new ServerError(Number(error.code), error.type ?? '', error.message)
           : unreachable(this.link.config, error);
-      if (fault.kind === 'passing' && !this.scope.signal?.aborted) this.link.onTrouble?.();
+      // A locked session is an earlier insert that still runs here, and must be waited for.
+      const isLocked = fault instanceof ServerError && fault.serverName.startsWith('SESSION_');
+      if (fault.kind === 'passing' && !isLocked && !this.scope.signal?.aborted) this.link.onTrouble?.();
       throw fault;
     }
   }

@@ -1,8 +1,9 @@
 import { Fault } from '@viewgate/core';
 import type { ClickHouse } from './connection.ts';
 import { isReplicated } from './deduplication.ts';
-import type { Graph, Table } from './graph.ts';
-import { quoteString, type TableName } from './sql.ts';
+import type { Graph, Table, View } from './graph.ts';
+import { isName, isSyntax, quoteString, type TableName, tableNameAt, tokenize } from './sql.ts';
+import { UNSTABLE_FUNCTION } from './stability.ts';
 
 /** Columns of `system.replicas`, for those of the tables that it lists, by `db.name`. */
 export async function readReplicas<Row>(
@@ -75,6 +76,21 @@ export function differenceOf(ours: readonly Graph[], theirs: readonly Graph[]): 
   const view = [...here.keys(), ...there.keys()].find((name) => here.get(name) !== there.get(name));
   if (!view) return undefined;
   return `the view ${view} ${here.has(view) && there.has(view) ? 'has another query on each' : 'is on only one of them'}`;
+}
+
+/** Whether a view may take rows on one replica and throw on them on another. In doubt the answer is yes. */
+export function readsMoreThanItsRows({ select, source, target }: View): boolean {
+  const tokens = tokenize(`${select} ${target.columns.map(({ defaultExpression }) => defaultExpression).join(' ')}`);
+  return tokens.some((token, at) => {
+    const [twoBack, before] = [tokens[at - 2], tokens[at - 1]];
+    const isRead = isSyntax(before, 'FROM', 'JOIN', 'IN', ',') || (isSyntax(twoBack, 'IN') && isSyntax(before, '('));
+    if (isName(token) && isSyntax(tokens[at + 1], '('))
+      return (
+        isSyntax(before, 'FROM', 'JOIN') || /^(dict|joinGet)/.test(token.text) || UNSTABLE_FUNCTION.test(token.text)
+      );
+    const name = isRead ? tableNameAt(tokens, at) : undefined;
+    return name !== undefined && (name.database !== source.database || name.table !== source.table);
+  });
 }
 
 /** One server's graphs. */

@@ -1,4 +1,11 @@
-import { InsertLog, pathsBelow, startsWith, unlessRefused, type ViewPath } from '@viewgate/clickhouse';
+import {
+  InsertLog,
+  pathsBelow,
+  readsMoreThanItsRows,
+  startsWith,
+  unlessRefused,
+  type ViewPath,
+} from '@viewgate/clickhouse';
 import { formerKeys, recallDefinitions, viewAsOf } from './definitions.ts';
 import { doubtfulResend, rootChangedSince } from './fingerprint.ts';
 import { tokenOf } from './inlet.ts';
@@ -35,6 +42,11 @@ export async function stillLacking(
     const altered = path.find((view) => formerKeys(view, before, journal.progress.facts).length > 0);
     if (altered && !(await alwaysThrew(delivery, before, path)))
       doubt(`${altered.name} was altered meanwhile, and throws on rows that it may already have`);
+    const fickle = knows(journal, facts.moved) ? path.find(readsMoreThanItsRows) : undefined;
+    if (fickle && !path.some(({ name }) => knows(journal, facts.threw(name))))
+      doubt(
+        `${fickle.name} looks up data that may differ between replicas, and throws here on rows that it may have taken on the other`,
+      );
   }
   return lacking;
 }

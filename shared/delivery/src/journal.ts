@@ -60,6 +60,8 @@ export const facts = {
   broken: (view: string): string => shortHash(['broken', view]),
   /** This view threw on the block as it was defined then, so it did not take the block before it was altered. */
   threw: (view: string): string => shortHash(['threw', view]),
+  /** The block may have been sent to another replica too, whose logs and sessions are out of reach. */
+  moved: shortHash(['moved']),
   delivered: (table: string): string => shortHash(['delivered', table]),
 };
 

@@ -2,7 +2,7 @@ import { blaming, isReplicated, storesOf } from '@viewgate/clickhouse';
 import { shortHash, type TableRows } from '@viewgate/core';
 import { doubtfulResend } from '../fingerprint.ts';
 import type { Failures } from '../isolate/find-bad-rows.ts';
-import { knows, note, type Recalled } from '../journal.ts';
+import { facts, knows, note, type Recalled } from '../journal.ts';
 import { Omissions } from '../omissions.ts';
 import type { Parcel } from '../parcel.ts';
 import type { Site } from '../pipeline.ts';
@@ -100,7 +100,8 @@ export class Spread {
       const reason = `it was not sent to ${site.pipeline.clickhouse.url} before, nor to a replica with the same tables and views`;
       if (isBound(own) && !marks.some((mark) => knows(own, mark)))
         throw doubtfulResend(parcel.block, 'server-changed', reason);
-      await note(own, ...marks);
+      const hasMoved = isBound(own) && !knows(own, marks[0]);
+      await note(own, ...marks, ...(hasMoved ? [facts.moved] : []));
     }
   }
 
@@ -147,7 +148,7 @@ export class Spread {
 }
 
 /** A server that has either of these knows the tokens of what was sent to this one. */
-function marksOf({ pipeline, layout }: Site): string[] {
+function marksOf({ pipeline, layout }: Site): [server: string, ...replica: string[]] {
   const graphs = [...layout.graphs.values()];
   const sharesTokens = graphs.every(({ tables }) =>
     tables.every((table) => isReplicated(table) || table.engine === 'Null'),
