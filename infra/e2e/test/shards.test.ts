@@ -6,7 +6,7 @@ import { checkCluster } from '@viewgate/views';
 import { afterAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Scenario } from '../src/scenario.ts';
-import { expectAudit } from './audits.ts';
+import { expectAudit, hopsOf } from './audits.ts';
 import { contents, events, except, expected, letterList, MEND_A, MEND_B, range, SOURCE, STANDARD } from './graphs.ts';
 import { relay } from './relay.ts';
 
@@ -78,11 +78,11 @@ describe.concurrent('two shards', () => {
 
     await each[1].sql('ALTER TABLE plain DELETE WHERE id = 2 SETTINGS mutations_sync = 1');
     await each[0].sql('ALTER TABLE src DELETE WHERE id = 0 SETTINGS mutations_sync = 1');
-    const { stdout } = await s.cli('audit', '--json');
-    const said = (view) => JSON.parse(stdout).hops.find((hop) => hop.view.endsWith(view)).findings[0].message;
-    // The four rows of replayed records are not looked for.
-    expect(said('.src')).toContain('lacks 1 of the 26 rows');
-    expect(said('.plain_mv')).toContain('On the shard west');
+    const { src, plain_mv } = await hopsOf(s);
+    expect(src.findings).toMatchObject([{ message: expect.stringContaining('lacks 1 of') }]);
+    expect(plain_mv.findings).toContainEqual(
+      expect.objectContaining({ message: expect.stringMatching(/^On the shard west/) }),
+    );
   });
 
   test('a crash between two inserts is finished on the same shards, and held while the list differs', async (t) => {
@@ -294,7 +294,7 @@ test('while a shard is down the stream waits and names it, and then catches up b
   await s.start();
   await eventually(() => expect(s.eventsOf('held').at(-1)?.hold.message).toMatch(/^On the shard west: No answer/));
   expect((await findingsOf(s))[0]).toMatchObject({ rule: 'server-unchecked', object: relays[1].url });
-  expect((await s.cli('audit')).exitCode).toBe(1);
+  await expect(hopsOf(s)).rejects.toThrow('No answer');
 
   await engines[1].restart();
   const whole = onEach(ids).map((own) => expected(own, BAD));
