@@ -10,10 +10,10 @@ test.each([
   ['two cores', {}, 2, 16_000, [160, 1, 1]],
   ['half a core', {}, 0.5, 16_000, [160, 1, 1]],
   ['four cores', {}, 4, 16_000, [160, 1, 2]],
-  ['many cores', {}, 64, 16_000, [160, 1, 3]],
+  ['many cores', {}, 64, 16_000, [160, 1, 2]],
   ['many cores and a large budget', { memory: 2048 * MB }, 64, 16_000, [2048, 1, 32]],
   ['many cores in a small container', {}, 64, 300, [100, 1, 1]],
-  ['eight workers by choice', { workers: 8 }, 2, 16_000, [384, 8, 8]],
+  ['eight workers by choice', { workers: 8 }, 2, 16_000, [512, 8, 8]],
   ['large blocks', { streams: [{ block: { max_bytes: 200 * MB } }] }, 2, 16_000, [500, 1, 1]],
 ])('the plan for %s', (_, config, cores, memory, expected) => {
   const plan = planProcess({ workers: 'auto', streams, ...config } as never, { cores, memory: memory * MB });

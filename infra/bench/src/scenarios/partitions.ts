@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { check, freshName } from '../bench.ts';
 import { hitsDataset } from '../hits.ts';
 import type { Measurement } from '../measurement.ts';
@@ -5,6 +6,7 @@ import { figureOf, memoryTarget, type Scenario } from '../scenario.ts';
 import { type Viewgate, withViewgate } from '../viewgate.ts';
 import { Workload } from '../workload.ts';
 
+const CREATION_MS = 10_000;
 const RECOVERY = 'seconds from a restart until the open block is closed';
 
 /** Kills the process as soon as it has sealed a block, and runs it again. */
@@ -31,6 +33,8 @@ export const partitions: Scenario<'viewgate' | 'after a kill'> = {
   description: '1,000 partitions; then again, as a static member that is killed with its first block open',
   async measure(bench) {
     const workload = new Workload(bench, { dataset: hitsDataset(), rows: bench.rows, partitions: 1000 });
+    // The broker may take longer to make them than the client waits.
+    await bench.topicOf(workload).catch(() => setTimeout(CREATION_MS));
     const kafka = { brokers: bench.stack.brokers, group: freshName('static'), instance_id: 'only' };
     return {
       viewgate: await withViewgate(bench, workload, (viewgate) => viewgate.ingest()),

@@ -6,9 +6,9 @@ const MB = 1 << 20;
 /** Two blocks of the default size, and the fetches behind them. */
 const USUAL_MEMORY = 160 * MB;
 /** With less than this a worker's blocks are too small for ClickHouse to take them cheaply. */
-const BUDGET_A_WORKER = 48 * MB;
-/** What a thread takes besides its budget: heap, compiled code and codecs. */
-const COST_OF_A_THREAD = 80 * MB;
+const BUDGET_A_WORKER = 64 * MB;
+/** What a thread takes besides its budget: heap, compiled code, codecs and garbage. */
+const COST_OF_A_THREAD = 120 * MB;
 /** Threads that work more than this share of their time get help. */
 const BUSY = 0.6;
 
