@@ -6,7 +6,7 @@ import { Dice } from './dice.ts';
 import { gatherEvidence } from './evidence.ts';
 import { FAULTS, type FaultKind, GATEWAYS } from './faults.ts';
 import { Operator } from './operator.ts';
-import { DROPPED, mendOf, VIEWS } from './pipeline.ts';
+import { creationOf, DROPPED, mendOf, VIEWS } from './pipeline.ts';
 import type { Rig } from './rig.ts';
 import { Traffic } from './traffic.ts';
 import { insist, PATIENCE_MS, rest } from './waiting.ts';
@@ -103,7 +103,10 @@ export class Campaign {
     const problems = await this.check();
     if (problems.length > 0) return problems;
 
-    if (gapIn && (await db.count(gapIn)) < (await db.count(DROPPED.source))) {
+    if (gapIn) {
+      // A drop that met no block has left no gap.
+      if ((await db.count(gapIn)) === (await db.count(DROPPED.source)))
+        await db.sql(`DROP TABLE ${gapIn};\n${creationOf(DROPPED)}`);
       note('counted; filling the gap');
       if (!(await insist(() => operator.findsGap(DROPPED)))) return [`${gapIn}: audit does not name its gap`];
       await insist(() => operator.backfill(DROPPED));
