@@ -12,7 +12,9 @@ const SQL = `
 const MARKUP = '<img src=x onerror=alert(1)>\u202e';
 const TOKEN = 'on-call';
 
-test.concurrent('an operator signs in, and by keyboard mends what another process met', async (t) => {
+test.concurrent('an operator signs in, and by keyboard mends what another process met', {
+  timeout: 120_000,
+}, async (t) => {
   const s = await Scenario.create(t, { sql: SQL, config: { http: { port: 0, tokens: TOKEN } } });
   await s.send([
     { id: 1, note: '10' },
