@@ -3,6 +3,7 @@ import type { Decoder } from '@viewgate/columns';
 import type { Position, RecordCursor } from '@viewgate/core';
 import { Origins } from '@viewgate/delivery';
 import { Block, type Feed, type Limits, openFeed, SPARE_BYTES } from './block.ts';
+import type { BlockRange } from './checkpoints.ts';
 import { type Arrival, Intake } from './intake.ts';
 import { type MemoryBudget, Room } from './memory.ts';
 import type { Term } from './term.ts';
@@ -30,6 +31,8 @@ export class Filler {
   private spare?: Buffer;
   private feed?: Feed;
   private nextBatch = 0;
+  /** The last block's, which may have ended inside the first arrival. */
+  private lastRanges: readonly BlockRange[] = [];
   private wake?: () => void;
 
   constructor(
@@ -45,7 +48,7 @@ export class Filler {
   /** A block goes on growing past its age until `previous` settles. Undefined once the term has no more to ship. */
   async fill(previous: Promise<unknown>): Promise<Block | undefined> {
     const { closing, context } = this.term;
-    let [isOld, isFree] = [false, false];
+    let [isOld, isFree, hasAsked] = [false, false, false];
     let block: Block | undefined;
     let timer: NodeJS.Timeout | undefined;
     void previous.then(() => {
@@ -63,10 +66,14 @@ export class Filler {
         }
         const [arrival] = this.intake.arrivals;
         if (block && isFree && (isOld || (!arrival && this.mustNotGather))) return block;
-        const isOwing = !block && this.room.isWanted;
+        const isOwing = !block && !hasAsked && this.room.isWanted;
         if (isOwing && isFree) this.giveBack();
         else if (isOwing || !arrival) await new Promise<void>((resolve) => (this.wake = resolve));
-        else {
+        else if (!block && !hasAsked && (arrival.batches[this.nextBatch]?.size ?? 0) > this.room.blockBytes) {
+          // Unpacking the batch first would keep it in memory for the whole wait.
+          hasAsked = true;
+          await this.growRoom(this.lastRanges);
+        } else {
           block ??= new Block(this.options.decoder(), context.stream.dedupe && new Origins());
           timer ??= setTimeout(() => {
             isOld = true;
@@ -81,6 +88,7 @@ export class Filler {
       throw error;
     } finally {
       clearTimeout(timer);
+      this.lastRanges = block?.ranges ?? [];
     }
   }
 
@@ -104,10 +112,13 @@ export class Filler {
   /** Asks for more if it is only the room that has stopped the block. */
   private async makeRoom(block: Block): Promise<'waited' | undefined> {
     const { max_rows, max_bytes } = this.term.context.stream.block;
-    if (block.isFull({ rows: max_rows, bytes: max_bytes })) return undefined;
+    return block.isFull({ rows: max_rows, bytes: max_bytes }) ? undefined : this.growRoom(block.ranges);
+  }
+
+  private async growRoom(taken: readonly BlockRange[]): Promise<'waited' | undefined> {
     const turn = this.room.grow(this.intake.isBehind, this.term.closing);
     if (!turn) return undefined;
-    if (this.intake.suspend(turn, block.ranges) === 'dropped') {
+    if (this.intake.suspend(turn, taken) === 'dropped') {
       this.closeFeed();
       this.nextBatch = 0;
     }

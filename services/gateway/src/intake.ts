@@ -18,8 +18,10 @@ const LONGEST_GATHERING_MS = 25;
 /** Fetches one step ahead of the decoder, from all of a term's partitions. */
 export class Intake {
   readonly arrivals: Arrival[] = [];
-  /** Whether the last fetch left records behind. */
+  /** Whether the last fetch left records behind, or was so full that it probably did. */
   isBehind = false;
+  private isSurelyBehind = false;
+  private isFetching = false;
   private readonly positions: Map<string, Position>;
   private readonly fetcher: Fetcher;
   /** Where each of the arrivals begins. */
@@ -50,12 +52,13 @@ export class Intake {
   }
 
   /**
-   * Fetches nothing until `wait` is over. Behind a backlog it also drops its arrivals, to fetch them again from where the
+   * Fetches nothing until `wait` is over. It also drops its arrivals, to fetch them again from where the
    * `taken` ranges end: that is cheap, and a hundred waiting streams would each keep megabytes.
    */
   suspend(wait: Promise<void>, taken: readonly OffsetRange[]): 'dropped' | 'kept' {
     this.suspension = wait;
-    if (!this.isBehind) return 'kept';
+    // A fetch under way may be a long poll, which the next one would have to wait out.
+    if (this.isFetching && !this.isSurelyBehind) return 'kept';
     const unused = new Set(this.arrivals.splice(0).map(partitionKey));
     const ends = new Map(taken.map((range) => [partitionKey(range), range.end]));
     for (const from of this.fetchedFrom) {
@@ -87,7 +90,10 @@ export class Intake {
   /** Fetches, and hands the records over once the last ones are used up. Gives their size. */
   private async step(): Promise<number> {
     const { rewinds } = this;
-    const fetched = await this.term.persist('fetch', () => this.fetch());
+    const maxBytes = Math.min(Math.max(this.room.fetchBytes, FEWEST_FETCH_BYTES), MOST_FETCH_BYTES);
+    this.isFetching = true;
+    const fetched = await this.term.persist('fetch', () => this.fetch(maxBytes));
+    this.isFetching = false;
     if (rewinds === this.rewinds) await this.drained();
     if (rewinds !== this.rewinds) return 0;
 
@@ -100,7 +106,8 @@ export class Intake {
       this.arrivals.push(arrival);
       for (const batch of arrival.batches) bytes += batch.size;
     }
-    this.isBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
+    this.isSurelyBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
+    this.isBehind = this.isSurelyBehind || bytes > maxBytes / 2;
     if (this.arrivals.length > 0) this.onArrival();
     return bytes;
   }
@@ -110,11 +117,11 @@ export class Intake {
       await new Promise<void>((resolve) => (this.onDrained = resolve));
   }
 
-  private async fetch(): Promise<Arrival[]> {
+  private async fetch(maxBytes: number): Promise<Arrival[]> {
     const { kafka, stream } = this.term.context;
     const options = {
       maxWaitMs: LONG_POLL_MS,
-      maxBytes: Math.min(Math.max(this.room.fetchBytes, FEWEST_FETCH_BYTES), MOST_FETCH_BYTES),
+      maxBytes,
       maxDecompressedBytes: stream.limits.decompressed_size,
     };
     const fetched = await this.fetcher.fetch([...this.positions.values()], options);
