@@ -3,7 +3,6 @@ import { eventually, stackAddresses } from '@viewgate/stack/testing';
 import { describe, expect, test } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 import { events, range, SOURCE, SUM_VIEW } from './graphs.ts';
-import { admin } from './kafka-admin.ts';
 
 const arrived = (s, count) => eventually(async () => expect(await s.db.count('src')).toBe(count));
 const kafka = (s, more) => ({ kafka: { brokers: stackAddresses().brokers, group: s.topic, ...more } });
@@ -14,15 +13,11 @@ async function expectOnce(s, count) {
 }
 
 describe.concurrent('size', () => {
-  test('a block over 1,000 partitions is sealed in one commit, and recovered whole after a kill', async (t) => {
-    const s = await Scenario.create(t, { sql: SOURCE + SUM_VIEW });
-    const topic = `${s.topic}-wide`;
-    // A busy broker takes longer to make them than the client waits.
-    await eventually(() => s.kafka.createTopic(topic, { partitions: 1000 }));
-    t.onTestFinished(async () => void (await admin(`delete_topics(['${topic}'])`)));
-    await s.configure({ topic, block: { max_wait: '30s' } }, kafka(s, { instance_id: 'pod-0' }));
-    await s.prepare();
-    await s.send(events(range(2000)), topic);
+  // Making a thousand would stall the broker for every other test, so the benchmark `partitions` does that.
+  test('a block over 100 partitions is sealed in one commit, and recovered whole after a kill', async (t) => {
+    const s = await Scenario.create(t, { sql: SOURCE + SUM_VIEW, partitions: 100 });
+    await s.configure({ block: { max_wait: '30s' } }, kafka(s, { instance_id: 'pod-0' }));
+    await s.send(events(range(2000)));
     await s.crashAt('run', 'insert-sent#1');
     expect((await s.withStream(readStatus)).openBlocks).toMatchObject([{ records: 2000 }]);
     expect(await s.catchUp()).toBe(true);
