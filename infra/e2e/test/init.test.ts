@@ -83,14 +83,16 @@ describe.concurrent('viewgate init', () => {
     expect(await problemsOf(s)).toEqual([expect.stringContaining('has no offsets')]);
     await writeFile(s.configFile, (await readFile(s.configFile, 'utf8')).replace(/ *take_over.*\n/, ''));
 
+    // Not too long ago, or Kafka's retention may remove the records first.
+    const second = Math.floor(Date.now() / 1000) - 60;
     const headers = [{ key: Buffer.from('trace'), value: Buffer.from('abc') }];
     await s.sendMessages(
-      rows(0, 2).map((row) => ({ value: Buffer.from(JSON.stringify(row)), headers, timestamp: 9e11 })),
+      rows(0, 2).map((row) => ({ value: Buffer.from(JSON.stringify(row)), headers, timestamp: second * 1000 })),
     );
     await s.prepare();
     expect(await s.catchUp()).toBe(true);
     expect(await s.db.rows('SELECT * FROM odd')).toEqual([{ id: 1, name: 'n1', topic: s.topic, trace: 'abc' }]);
-    expect(await s.column('SELECT id + toUnixTimestamp(at) FROM own ORDER BY id')).toEqual([9e8, 9e8 + 2]);
+    expect(await s.column('SELECT id + toUnixTimestamp(at) FROM own ORDER BY id')).toEqual([second, second + 2]);
   });
 
   test('a table that takes whole messages still does', async (t) => {
