@@ -71,10 +71,31 @@ export function bytesOf(text: string | null, encoded: Encoding): Buffer | null {
 
 let lastTime = { ms: Number.NaN, text: '' };
 
-/** A block's letters share their time, and spelling it is slow. */
+/** A block's letters share their time, and spelling or parsing it is slow. */
 function isoTime(ms: number): string {
   if (lastTime.ms !== ms) lastTime = { ms, text: new Date(ms).toISOString() };
   return lastTime.text;
+}
+
+function timeOf(text: string): number {
+  if (lastTime.text !== text) lastTime = { ms: Date.parse(text), text };
+  return lastTime.ms;
+}
+
+/** Lets a letter use its neighbour's copy of what they have in common, which is most of its size. */
+export function shareWith(neighbour: LetterJson | undefined, letter: LetterJson): void {
+  if (neighbour?.block !== letter.block) return;
+  letter.block = neighbour.block;
+  if (letter.error.message === neighbour.error.message) letter.error.message = neighbour.error.message;
+  if (letter.error.name === neighbour.error.name && letter.error.name) letter.error.name = neighbour.error.name;
+  if (letter.time === neighbour.time) letter.time = neighbour.time;
+  if (letter.group === neighbour.group) letter.group = neighbour.group;
+  if (letter.topic === neighbour.topic) letter.topic = neighbour.topic;
+  if (letter.table === neighbour.table && letter.table) letter.table = neighbour.table;
+  if (letter.view === neighbour.view && letter.view) letter.view = neighbour.view;
+  const { path } = neighbour;
+  if (letter.path.length === path.length && letter.path.every((view, depth) => view === path[depth]))
+    letter.path = path;
 }
 
 export function letterToJson(letter: Letter): LetterJson {
@@ -131,7 +152,7 @@ export function letterFromJson(json: LetterJson): Letter {
     items: json.items,
     itemCount: json.item_count,
     error: json.error,
-    time: Date.parse(json.time),
+    time: timeOf(json.time),
     block: json.block,
     attempt: json.attempt,
     isBatch: json.batch,

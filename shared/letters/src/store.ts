@@ -1,6 +1,6 @@
 import type { Letter } from '@viewgate/core';
 import { CHUNK_PREFIX, type Chunked, chunkKeys, cutEntry, type Entry, joinEntry, ownerOf } from './chunks.ts';
-import { FORMAT, LETTER_ID, type LetterJson, letterToJson, requireKnownFormat } from './format.ts';
+import { FORMAT, LETTER_ID, type LetterJson, letterToJson, requireKnownFormat, shareWith } from './format.ts';
 import { bytesCopy, type DeadLetterTopic, textOf } from './topic.ts';
 
 export type StoredLetter = LetterJson & Chunked;
@@ -51,10 +51,15 @@ export class LetterStore {
   /** A replayed or superseded letter's payload is in ClickHouse, so compaction may drop it. A discarded one's stays. */
   close(letters: readonly (Chunked & { id: string })[], state: 'replayed' | 'superseded' | 'discarded'): Promise<void> {
     const value = Buffer.from(JSON.stringify({ format: FORMAT, state, time: new Date().toISOString() }));
-    const states = letters.map(({ id }) => ({ key: STATE_PREFIX + id, value }));
-    const dropped =
-      state === 'discarded' ? [] : letters.flatMap((letter) => [letter.id, ...chunkKeys(letter.id, letter)]);
-    return this.topic.append([...states, ...dropped.map(tombstone)]);
+    const states = letters.map(({ id }): Entry => ({ key: STATE_PREFIX + id, value }));
+    if (state === 'discarded') return this.topic.append(states);
+    const chunks = letters.filter(({ chunks }) => chunks).flatMap((letter) => chunkKeys(letter.id, letter));
+    return this.topic.append(
+      states.concat(
+        letters.map(({ id }) => tombstone(id)),
+        chunks.map(tombstone),
+      ),
+    );
   }
 
   /** In the order written, a page at a time. Memory holds the ids of open letters, and no payloads. */
@@ -76,6 +81,7 @@ export class LetterStore {
       if (latest.get(key) === record.offset) {
         const letter = joinEntry<LetterJson>(key, textOf(record), chunks);
         requireKnownFormat(letter.format, `The letter ${key}`);
+        shareWith(page.at(-1), letter);
         page.push(letter);
         latest.delete(key);
       } else if (key.startsWith(STATE_PREFIX)) {

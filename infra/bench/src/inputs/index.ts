@@ -11,6 +11,8 @@ export interface Input extends Partial<Omit<Recipe, 'rows'>> {
   readonly description: string;
   /** Of a full workload's rows, so that each input takes a few seconds. */
   readonly share?: number;
+  /** It holds the events of `speed`, and must be read at least as fast as their JSON. */
+  readonly rivalsJson?: boolean;
   /** The ways in which the Kafka engine is tried. */
   readonly readers?: readonly EngineReader[];
 }
@@ -37,8 +39,8 @@ export const INPUTS: Readonly<Record<string, Input>> = {
   'keys-shuffled': { description: 'keys in changing order', spelling: SHUFFLED, share: 0.75, readers: EITHER },
   'keys-sparse': { description: 'keys missing and unknown', dataset: WITH_GAPS, spelling: SPARSE, share: 0.75, readers: EITHER },
   pretty: { description: 'pretty-printed JSON', spelling: PRETTY, share: 0.75, readers: EITHER },
-  avro: { description: 'Avro, through the registry', spelling: AVRO, readers: [AVRO_READER] },
-  protobuf: { description: 'Protobuf, through the registry', spelling: PROTOBUF, readers: [PROTOBUF_READER] },
+  avro: { description: 'Avro, through the registry', spelling: AVRO, readers: [AVRO_READER], rivalsJson: true },
+  protobuf: { description: 'Protobuf, through the registry', spelling: PROTOBUF, readers: [PROTOBUF_READER], rivalsJson: true },
   'codec-none': { description: 'no compression', codec: 'none' },
   'codec-gzip': { description: 'gzip', codec: 'gzip', share: 0.75 },
   'codec-snappy': { description: 'snappy', codec: 'snappy' },

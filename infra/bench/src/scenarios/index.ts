@@ -8,10 +8,13 @@ import { idle } from './idle.ts';
 import { kafkaInputs } from './kafka-inputs.ts';
 import { latency } from './latency.ts';
 import { letters } from './letters.ts';
+import { partitions } from './partitions.ts';
 import { parts } from './parts.ts';
 import { poison } from './poison.ts';
+import { rebalance } from './rebalance.ts';
 import { routes } from './routes.ts';
 import { speed } from './speed.ts';
+import { streams } from './streams.ts';
 import { workers } from './workers.ts';
 
 export const SCENARIOS: Record<string, Scenario> = {
@@ -29,5 +32,8 @@ export const SCENARIOS: Record<string, Scenario> = {
   latency,
   idle,
   backlog,
+  streams,
+  partitions,
+  rebalance,
   parts,
 };

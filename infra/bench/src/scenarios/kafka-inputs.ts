@@ -3,8 +3,9 @@ import { INPUTS, type Input, workloadOf } from '../inputs/index.ts';
 import { nativeLimit } from '../native-limit.ts';
 import { memoryTarget, rateTarget, type Scenario } from '../scenario.ts';
 import { withViewgate } from '../viewgate.ts';
+import { cleanIngest } from './speed.ts';
 
-function besidePeers(input: Input): Scenario<'viewgate', 'Kafka engine' | 'Native limit'> {
+function besidePeers(input: Input): Scenario<'viewgate', 'Kafka engine' | 'Native limit' | 'viewgate, JSON'> {
   return {
     description: input.description,
     async measure(bench) {
@@ -13,13 +14,18 @@ function besidePeers(input: Input): Scenario<'viewgate', 'Kafka engine' | 'Nativ
         'Kafka engine': await kafkaEngine(bench, workload, input.readers),
         'Native limit': await nativeLimit(bench, workload),
         viewgate: await withViewgate(bench, workload, (viewgate) => viewgate.ingest()),
+        'viewgate, JSON': input.rivalsJson ? await cleanIngest(bench) : undefined,
       };
     },
-    targets({ viewgate, 'Kafka engine': engine, 'Native limit': limit }) {
+    targets({ viewgate, 'Kafka engine': engine, 'Native limit': limit, 'viewgate, JSON': json }) {
       const overEngine = rateTarget('viewgate / Kafka engine', viewgate, engine, 2);
       // Where ClickHouse is the bottleneck, nothing that feeds it can be twice as fast.
       const nearLimit = rateTarget('viewgate / Native limit', viewgate, limit, 0.75);
-      return [!overEngine?.met && nearLimit?.met ? nearLimit : overEngine, memoryTarget('viewgate', viewgate)];
+      return [
+        !overEngine?.met && nearLimit?.met ? nearLimit : overEngine,
+        rateTarget('viewgate / viewgate, JSON', viewgate, json, 1),
+        memoryTarget('viewgate', viewgate),
+      ];
     },
   };
 }

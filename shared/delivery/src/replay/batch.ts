@@ -51,21 +51,31 @@ export async function* batchesOf(
 ): AsyncGenerator<Batch> {
   const batches = new Map<string, Batch>();
   let [count, bytes] = [0, 0];
+  let last: Batch | undefined;
   for await (const page of pages) {
     for (const letter of page) {
       const entry = place(letter);
       if (!entry) continue;
-      const key = `${entry.table}\0${entry.path}\0${entry.isRow}\0${entry.shard}`;
-      if (!batches.has(key)) batches.set(key, { entry, letters: [] });
-      batches.get(key)?.letters.push(letter);
+      if (!last || !isSame(entry, last.entry)) {
+        const key = JSON.stringify([entry.table, entry.path, entry.isRow, entry.shard]);
+        last = batches.get(key) ?? { entry, letters: [] };
+        batches.set(key, last);
+      }
+      last.letters.push(letter);
       bytes += (letter.value?.length ?? 0) + (letter.key?.length ?? 0) + letter.error.message.length;
       if (++count < Math.min(mostLetters, MOST_LETTERS) && bytes < MOST_BYTES) continue;
       yield* batches.values();
       batches.clear();
-      [count, bytes] = [0, 0];
+      [count, bytes, last] = [0, 0, undefined];
     }
   }
   yield* batches.values();
+}
+
+/** A quick test, which may miss: neighbouring letters share one copy of their path. */
+function isSame(a: Entry, b: Entry): boolean {
+  const isSamePath = a.path === b.path || a.path.length + b.path.length === 0;
+  return isSamePath && a.table === b.table && a.isRow === b.isRow && a.shard === b.shard;
 }
 
 /** A view's letter goes to the table that it went to before, whatever the routes say now. */

@@ -119,12 +119,27 @@ export async function* replayBatches(
     }
   }
 
-  yield* batchesOf(pages(filter), place, lettersPerSecond);
+  yield* oneAhead(batchesOf(pages(filter), place, lettersPerSecond));
   const { ids, unreadable } = mayUnpack
     ? await unpackBatches(context, packed)
     : { ids: new Set<string>(), unreadable: packed.length };
   summary.failed += unreadable;
   if (ids.size > 0) yield* batchesOf(pages({ ids }), place, lettersPerSecond);
+}
+
+/** Reads the next batch while the servers work on this one. */
+async function* oneAhead(batches: AsyncGenerator<Batch>): AsyncGenerator<Batch> {
+  try {
+    for (let next = await batches.next(); !next.done; ) {
+      const coming = batches.next();
+      // Its failure is thrown in its turn, if that comes.
+      coming.catch(() => undefined);
+      yield next.value;
+      next = await coming;
+    }
+  } finally {
+    await batches.return(undefined);
+  }
 }
 
 /** Seal, deliver, close. `open` is the journal of a batch that an earlier process sealed. */
