@@ -18,9 +18,9 @@ export function chunkKeys(key: string, { chunks }: Chunked): string[] {
   return Array.from({ length: chunks?.count ?? 0 }, (_, index) => `${CHUNK_PREFIX}${chunks?.digest}:${index}:${key}`);
 }
 
-/** The key of the entry that a chunk belongs to. */
-export function ownerOf(chunkKey: string): string {
-  return chunkKey.split(':').slice(3).join(':');
+/** The key of the entry that a record is, or is a chunk of. */
+export function ownerOf(key: string): string {
+  return key.startsWith(CHUNK_PREFIX) ? key.split(':').slice(3).join(':') : key;
 }
 
 /** One entry, or chunks of its JSON and then the entry with only what `summary` keeps, so that it is whole once seen. */

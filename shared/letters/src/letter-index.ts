@@ -97,7 +97,7 @@ export class LetterIndex {
 
   private takeNote(key: string, { offset, valueStart }: RecordCursor): void {
     const isChunk = key.startsWith(CHUNK_PREFIX);
-    const owner = isChunk ? ownerOf(key) : key;
+    const owner = ownerOf(key);
     if (!owner.startsWith(NOTE_PREFIX)) return;
     const known = this.noteRanges.get(owner);
     const start = known && known.end === undefined ? known.start : offset;

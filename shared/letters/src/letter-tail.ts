@@ -1,5 +1,5 @@
 import type { RecordCursor } from '@viewgate/core';
-import { CHUNK_PREFIX, joinEntry, ownerOf } from './chunks.ts';
+import { joinEntry, ownerOf } from './chunks.ts';
 import { LETTER_ID, type LetterJson, requireKnownFormat } from './format.ts';
 import { NOTE_PREFIX } from './notes.ts';
 import { STATE_PREFIX, type StoredLetter } from './store.ts';
@@ -57,12 +57,12 @@ export class LetterTail {
     // There may be room now for those that did not fit.
     [this.passedOver, this.hasShrunk] = [new Set(), false];
     await topic.visit(0, end, (key, record) => {
-      if (record.valueStart >= 0 && passedOver.has(entryOf(key))) this.take(key, record);
+      if (record.valueStart >= 0 && passedOver.has(ownerOf(key))) this.take(key, record);
     });
   }
 
   private take(key: string, record: RecordCursor): void {
-    const owner = entryOf(key);
+    const owner = ownerOf(key);
     const isNote = this.options.notes.some((name) => owner.startsWith(NOTE_PREFIX + name));
     if (key.startsWith(STATE_PREFIX)) this.takeState(key.slice(STATE_PREFIX.length), record);
     else if (!isNote && !LETTER_ID.test(owner)) return;
@@ -122,8 +122,4 @@ export class LetterTail {
       throw error;
     }
   }
-}
-
-function entryOf(key: string): string {
-  return key.startsWith(CHUNK_PREFIX) ? ownerOf(key) : key;
 }

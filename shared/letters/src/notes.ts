@@ -39,7 +39,7 @@ export class Notes {
       within ?? (await Promise.all([this.topic.offsetAt('earliest'), this.topic.offsetAt('latest')]));
     await this.topic.visit(start, end, (key, record) => {
       const isChunk = key.startsWith(CHUNK_PREFIX);
-      if (!(isChunk ? ownerOf(key) : key).startsWith(prefix)) return;
+      if (!ownerOf(key).startsWith(prefix)) return;
       if (record.valueStart < 0) (isChunk ? chunks : texts).delete(key);
       else if (isChunk) chunks.set(key, bytesCopy(record));
       else texts.set(key, textOf(record));
