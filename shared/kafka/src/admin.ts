@@ -1,7 +1,7 @@
 import { type Position, partitionKey, type TopicPartition } from '@viewgate/core';
 import type { CommittedOffset, KafkaClient, TopicInfo } from './api.ts';
 import type { Cluster } from './cluster.ts';
-import { brokerFault, kafkaFault } from './faults.ts';
+import { brokerFault, hasCode, kafkaFault } from './faults.ts';
 import { decodeAssignment, decodeSubscription } from './group/membership-bytes.ts';
 import { READ_COMMITTED } from './protocol/fetch.ts';
 import { ASSIGNOR } from './protocol/join-group.ts';
@@ -11,6 +11,8 @@ import type { Address } from './transport/kafkajs.ts';
 import type { Link } from './transport/link.ts';
 
 const TOPIC_ALREADY_EXISTS = 36;
+/** Every broker must hear of a new topic and make its logs, which takes a large or busy cluster a while. */
+const NEW_TOPIC_PATIENCE_MS = 60_000;
 const SPECIAL_TIMES = { latest: -1, earliest: -2 };
 
 /** Topics, offsets and groups, over the client's shared connections. */
@@ -36,12 +38,15 @@ export class Admin {
   async createTopic(name: string, options: TopicSpec = {}): Promise<void> {
     // Looking first spares the right to create topics.
     if (!(await this.describeTopic(name))) await this.#retry(() => this.#create(name, options));
-    await this.#retry(async () => {
+    const notYet = kafkaFault('leader-moving', `Kafka topic ${name} was created but has not appeared yet`);
+    await this.cluster.links.retry(async () => {
       const topic = await this.describeTopic(name);
-      if (!topic) throw kafkaFault('leader-moving', `Kafka topic ${name} was created but has not appeared yet`);
+      if (!topic) throw notYet;
       const partitions = Array.from({ length: topic.partitions }, (_, partition) => ({ topic: name, partition }));
-      await this.#offsetsAt(partitions, SPECIAL_TIMES.latest);
-    });
+      await this.#offsetsAt(partitions, SPECIAL_TIMES.latest).catch((error: unknown) => {
+        throw hasCode(error, 'topic-missing') ? notYet : error;
+      });
+    }, NEW_TOPIC_PATIENCE_MS);
   }
 
   async topicConfig(name: string): Promise<Map<string, string>> {

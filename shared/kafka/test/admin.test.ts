@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { createKafkaClient } from '../src/index.ts';
 import { message } from './batches.ts';
 import { brokerAddress, connect, connectByProxy, FETCH, freshTopic, groupOptions } from './broker.ts';
-import { API } from './proxy.ts';
+import { API, answerWith } from './proxy.ts';
 
 test('creates a topic once, and never by looking for it', async () => {
   const client = connect();
@@ -22,6 +22,14 @@ test('creates a topic once, and never by looking for it', async () => {
   expect(await client.listTopics()).toContain(name);
   await client.createTopic(`${name}.default`);
   expect(await client.describeTopic(`${name}.default`)).toMatchObject({ partitions: 1 });
+});
+
+test('waits for a new topic for longer than it retries anything else', async () => {
+  const [client, proxy] = await connectByProxy({ retryMs: 0 });
+  // Its leader has not heard of it. A timestamp and an offset follow the error code.
+  proxy.interfere(API.listOffsets, answerWith(3, -18), 3);
+  await client.createTopic(uniqueName('kafka'));
+  expect(proxy.requests(API.listOffsets).length).toBeGreaterThan(3);
 });
 
 test('changes only the configs given', async () => {

@@ -6,6 +6,7 @@ import { int } from './batches.ts';
 export const API = {
   produce: 0,
   fetch: 1,
+  listOffsets: 2,
   metadata: 3,
   commit: 8,
   findCoordinator: 10,
