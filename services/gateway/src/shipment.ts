@@ -26,7 +26,9 @@ export class Shipment {
         return;
       }
       const { layout, progress } = await term.persist('set-up', async () => {
-        const [layout] = await Promise.all([this.readLayout(), term.watchTopics()]);
+        const [layout] = await Promise.all([pipeline.readLayout(term.abandoned), term.watchTopics()]);
+        // Only now: a read that outlives a failed try must not replace a block that has since been sealed.
+        await this.adopt(layout);
         const { parcel } = this.block.finish();
         return { layout, progress: await firstProgress({ pipeline, layout, parcel, signal: term.abandoned }) };
       });
@@ -62,7 +64,7 @@ export class Shipment {
     let progress = sealed;
     await term.persist('deliver', async (isRetry) => {
       const isRepeat = isRetry || !sealedWith;
-      const layout = isRepeat ? await this.readLayout() : sealedWith;
+      const layout = isRepeat ? await this.adopt(await pipeline.readLayout(term.abandoned)) : sealedWith;
       const journal = new BlockJournal(term, this.block, progress);
       try {
         await deliver({
@@ -85,8 +87,7 @@ export class Shipment {
   }
 
   /** A column may have been added while the block filled, and its messages may already carry it. */
-  private async readLayout(): Promise<Layout> {
-    const layout = await this.term.context.pipeline.readLayout(this.term.abandoned);
+  private async adopt(layout: Layout): Promise<Layout> {
     this.onLayout(layout);
     this.block = await this.block.decodedBy(layout.decoder);
     return layout;
