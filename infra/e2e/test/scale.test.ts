@@ -25,6 +25,18 @@ describe.concurrent('size', () => {
     await expectOnce(s, 2000);
   });
 
+  // Kafka stores the group's name with each offset, so a long one does for 40 partitions what 3,000 do by themselves.
+  test('a member with more partitions than fit in one commit fills blocks from fewer, and can be paused', async (t) => {
+    const s = await Scenario.create(t, { sql: SOURCE + SUM_VIEW, partitions: 40 });
+    await s.configure({}, kafka(s, { group: s.topic.padEnd(30_000, '-') }));
+    await s.send(events(range(200)));
+    expect(await s.catchUp()).toBe(true);
+    await expectOnce(s, 200);
+    await s.withStream(pauseStream);
+    const offsets = await s.withStream((context) => context.kafka.committedOffsets(context.stream.group));
+    expect(offsets.filter(({ metadata }) => JSON.parse(metadata).paused)).toHaveLength(40);
+  });
+
   test('busy streams take turns at a small budget, and a held one keeps none of them waiting', async (t) => {
     const [names, count] = [range(12).map((at) => `s${at}`), 3000];
     const s = await Scenario.create(t, {

@@ -87,6 +87,10 @@ export class Block {
     return [...this.rangesByKey.values()];
   }
 
+  get partitions(): number {
+    return this.rangesByKey.size;
+  }
+
   get bytes(): number {
     return (
       this.storedBytes + this.rejectedBytes + this.builder.bytes + (this.origins ? this.records * DEDUPE_OVERHEAD : 0)

@@ -1,6 +1,15 @@
 import { type Hold, type Position, partitionKey, type TopicPartition } from '@viewgate/core';
 import { type Checkpoint, type IntentPart, type Progress, toCommit } from '@viewgate/delivery';
-import type { Generation, OffsetRange } from '@viewgate/kafka';
+import { type Generation, mostInOneCommit, type OffsetRange, type TopicInfo } from '@viewgate/kafka';
+
+/** A checkpoint with an intent takes at most 252 bytes. The rest is room for the few that carry progress or choices. */
+const SEALED_BYTES = 280;
+
+/** A block is sealed in one commit, and closed in one. */
+export function mostPartitionsInBlock(group: string, topics: readonly TopicInfo[]): number {
+  const names = topics.map(({ name }) => name);
+  return mostInOneCommit(group, names, SEALED_BYTES);
+}
 
 export interface BlockRange extends OffsetRange {
   readonly records: number;

@@ -3,7 +3,7 @@ import type { Decoder } from '@viewgate/columns';
 import type { Position, RecordCursor } from '@viewgate/core';
 import { Origins } from '@viewgate/delivery';
 import { Block, type Feed, type Limits, openFeed, SPARE_BYTES } from './block.ts';
-import type { BlockRange } from './checkpoints.ts';
+import { type BlockRange, mostPartitionsInBlock } from './checkpoints.ts';
 import { type Arrival, Intake } from './intake.ts';
 import { type MemoryBudget, Room } from './memory.ts';
 import type { Term } from './term.ts';
@@ -24,14 +24,15 @@ export interface FillOptions {
   readonly flushAt?: readonly Position[];
 }
 
-/** Cuts what the intake fetches into blocks, bounded by rows, bytes, age and the stream's room in the memory budget. */
+/** Cuts what the intake fetches into blocks, bounded by rows, bytes, partitions, age and the stream's room in the memory budget. */
 export class Filler {
   readonly intake: Intake;
   private readonly room: Room;
+  private readonly mostPartitions: number;
   private spare?: Buffer;
   private feed?: Feed;
   private nextBatch = 0;
-  /** The last block's, which may have ended inside the first arrival. */
+  /** Of the last block that had any. It may have ended inside the first arrival. */
   private lastRanges: readonly BlockRange[] = [];
   private wake?: () => void;
 
@@ -42,6 +43,7 @@ export class Filler {
     const wake = (): void => this.wake?.();
     this.room = new Room(options.budget, { isHeld: () => term.health.ownHold !== undefined, onWanted: wake });
     this.intake = new Intake(term, this.room, wake);
+    this.mostPartitions = mostPartitionsInBlock(term.context.stream.group, term.topics);
     term.closing.addEventListener('abort', wake);
   }
 
@@ -58,6 +60,7 @@ export class Filler {
 
     try {
       while (!closing.aborted) {
+        if (block && block.partitions >= this.mostPartitions) return block;
         if (block?.isFull(this.limits)) {
           const { bytes } = this.room;
           if ((await this.makeRoom(block)) === 'waited') [isOld, timer] = [false, timer?.refresh()];
@@ -88,7 +91,7 @@ export class Filler {
       throw error;
     } finally {
       clearTimeout(timer);
-      this.lastRanges = block?.ranges ?? [];
+      if (block?.partitions) this.lastRanges = block.ranges;
     }
   }
 
@@ -136,7 +139,7 @@ export class Filler {
     const recordsAtEnd = block.records + RECORDS_A_TURN;
     let bytes = 0;
     let arrival: Arrival | undefined = this.intake.arrivals[0];
-    while (arrival && block.records < recordsAtEnd && bytes < BYTES_A_TURN) {
+    while (arrival && block.records < recordsAtEnd && bytes < BYTES_A_TURN && block.partitions < this.mostPartitions) {
       const batch = arrival.batches[this.nextBatch];
       if (!batch) {
         block.skipTo({ topic: arrival.topic, partition: arrival.partition, offset: arrival.nextOffset });

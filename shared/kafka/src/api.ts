@@ -82,7 +82,10 @@ export interface Generation {
   readonly ending: AbortSignal;
   /** Proves by a fresh heartbeat that no later generation exists, or throws the passing fault `fenced`. */
   confirm(): Promise<void>;
-  /** After any failure the outcome is unknown, and the generation is over: join again and read the offsets. */
+  /**
+   * Atomic up to `mostInOneCommit` partitions. After any failure the outcome is unknown, and the generation is over:
+   * join again and read the offsets.
+   */
   commit(offsets: readonly CommittedOffset[]): Promise<void>;
 }
 

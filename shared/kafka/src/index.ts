@@ -1,6 +1,7 @@
 export type * from './api.ts';
 export { createKafkaClient } from './client.ts';
 export { Flood } from './flood.ts';
+export { mostInOneCommit } from './group/commit-size.ts';
 export type { KafkaOptions } from './options.ts';
 export { partitionForKey } from './producer/partitioner.ts';
 export { type OffsetRange, readRange } from './read-range.ts';

@@ -35,7 +35,7 @@ export async function previewSeek(context: StreamContext, seek: Seek): Promise<S
   return planSeek(context, seek, await placesOf(context, topics, choosePartitions(topics, seek)));
 }
 
-/** Finishes the open blocks, tells `announce` exactly what it will do, and then does it in one commit. */
+/** Finishes the open blocks, tells `announce` exactly what it will do, and then does it. */
 export async function seekStream(
   context: StreamContext,
   seek: Seek,

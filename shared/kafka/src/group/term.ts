@@ -3,6 +3,7 @@ import { type Fault, messageOf, type TopicPartition } from '@viewgate/core';
 import type { CommittedOffset, Generation } from '../api.ts';
 import { hasCode, kafkaFault, mayClearSoon } from '../faults.ts';
 import { byTopic } from '../protocol/wire.ts';
+import { cutCommit } from './commit-size.ts';
 import type { Coordinator } from './coordinator.ts';
 
 /** One member's generation. It heartbeats from its making until `stop`. */
@@ -45,7 +46,16 @@ export class Term implements Generation {
 
   async commit(offsets: readonly CommittedOffset[]): Promise<void> {
     if (this.#over) throw this.#over;
-    if (offsets.length === 0) return;
+    for (const some of cutCommit(this.coordinator.group.groupId, offsets)) await this.#commit(some);
+  }
+
+  stop(why: string): void {
+    clearInterval(this.#timer);
+    this.#end(why);
+  }
+
+  async #commit(offsets: readonly CommittedOffset[]): Promise<void> {
+    if (this.#over) throw this.#over;
     const { coordinator, memberId, generationId } = this;
     const topics = byTopic(offsets).map(([topic, ofTopic]) => ({
       topic,
@@ -60,11 +70,6 @@ export class Term implements Generation {
       this.#end(`a commit failed: ${messageOf(error)}`);
       throw error;
     }
-  }
-
-  stop(why: string): void {
-    clearInterval(this.#timer);
-    this.#end(why);
   }
 
   async #beat(): Promise<void> {
