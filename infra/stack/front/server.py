@@ -2,8 +2,10 @@
 
 import base64
 import json
+import os
 import socketserver
 import sys
+import tempfile
 import tempfile
 import uuid
 import zlib
@@ -150,6 +152,9 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 if __name__ == "__main__":
-    server = Server(int(sys.argv[1]), sys.argv[2])
+    data_dir = os.path.abspath(sys.argv[2])
+    # The engine caches schemas in its working directory.
+    os.chdir(tempfile.gettempdir())
+    server = Server(int(sys.argv[1]), data_dir)
     print("Ready for connections", flush=True)
     server.serve_forever()

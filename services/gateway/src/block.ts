@@ -39,6 +39,8 @@ export interface Segment {
   readonly count: number;
 }
 
+type GrowingRange = { -readonly [Key in keyof BlockRange]: BlockRange[Key] };
+
 /** A batch that cannot be opened is one letter, numbered apart from the records that the decoder saw. */
 export const FIRST_UNREADABLE = 2 ** 30;
 /** About what a segment and its batch cost besides their bytes. */
@@ -66,7 +68,8 @@ export class Block {
   readonly rejected = new Map<number, KafkaRecord>();
   /** How many the decoder has seen. */
   records = 0;
-  private readonly rangesByKey = new Map<string, { -readonly [Key in keyof BlockRange]: BlockRange[Key] }>();
+  private readonly rangesByKey = new Map<string, GrowingRange>();
+  private lastRange?: GrowingRange;
   private readonly builder: BlockBuilder;
   private readonly batches = new BatchStore();
   private storedBytes = 0;
@@ -215,12 +218,15 @@ export class Block {
   }
 
   private cover({ topic, partition }: Position | RecordBatch, offset: number, end: number, records: number): void {
-    const key = partitionKey({ topic, partition });
-    const range = this.rangesByKey.get(key);
-    if (!range) this.rangesByKey.set(key, { topic, partition, offset, end, records });
-    else {
-      range.end = end;
-      range.records += records;
+    let range = this.lastRange;
+    // A producer may send each record as a batch of its own, and then building the key would show.
+    if (range?.partition !== partition || range.topic !== topic) {
+      const key = partitionKey({ topic, partition });
+      range = this.rangesByKey.get(key) ?? { topic, partition, offset, end, records: 0 };
+      this.rangesByKey.set(key, range);
+      this.lastRange = range;
     }
+    range.end = end;
+    range.records += records;
   }
 }
