@@ -32,6 +32,7 @@ describe.concurrent('size', () => {
     await s.send(events(range(200)));
     expect(await s.catchUp()).toBe(true);
     await expectOnce(s, 200);
+    expect(Math.max(...s.eventsOf('block-sealed').map(({ partitions }) => partitions))).toBeLessThan(34);
     await s.withStream(pauseStream);
     const offsets = await s.withStream((context) => context.kafka.committedOffsets(context.stream.group));
     expect(offsets.filter(({ metadata }) => JSON.parse(metadata).paused)).toHaveLength(40);
