@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { readStatus } from '@viewgate/gateway';
 import { startClickHouse } from '@viewgate/stack';
 import { stackAddresses } from '@viewgate/stack/testing';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 import { contents, events, expected, letterList, MEND_A, range, STANDARD } from './graphs.ts';
 import { proxy } from './proxy.ts';
@@ -140,6 +140,10 @@ describe('a crash of ClickHouse between storing a token and its part', () => {
   const restored = (s) => s.eventsOf('part-restored').map(({ table }) => table.split('.')[1]);
 
   test('costs no row, in the table or in any kind of target, and doubles none in those that were whole', async (t) => {
+    // The gateway's clock is a minute ahead, so by the server's it started before the block was sealed.
+    const { now } = Date;
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now() + 60_000);
+    t.onTestFinished(() => clock.mockRestore());
     // Another writer takes the lost part's block number.
     const other = 'INSERT INTO plain (id) SETTINGS async_insert = 0 VALUES (99)';
     const crash = crashIn(['src', 'a', 'plain', 'split', 'total'], other);

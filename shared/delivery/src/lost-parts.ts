@@ -4,8 +4,8 @@ import { tokenOf } from './inlet.ts';
 import type { Fingerprint } from './journal.ts';
 import type { TableDelivery } from './table-delivery.ts';
 
-/** A graph knows when its server started only this well. */
-const START_TIME_SLACK_S = 3;
+/** The server counts whole seconds, and the block may have been sealed by another gateway's clock. */
+const UPTIME_SLACK_S = 3;
 /** Messages reach `text_log` through a queue of their own, so the last may miss a flush. */
 const LOG_WAITS_MS = [0, 200, 1_000];
 
@@ -15,9 +15,8 @@ const LOG_WAITS_MS = [0, 200, 1_000];
  */
 export async function restoreLostParts(delivery: TableDelivery, before: Fingerprint): Promise<void> {
   const { graph, block, pipeline } = delivery;
-  const { startedAt } = graph.server;
   const tables = graph.tables.filter((table) => isMergeTree(table) && !isReplicated(table));
-  if (tables.length === 0 || (startedAt + START_TIME_SLACK_S) * 1000 <= before.time) return;
+  if (tables.length === 0 || !(await hasRestartedSince(delivery, before.time))) return;
 
   const judged = new Set<string>();
   // A part that was restored by an earlier attempt can have been lost in the same way.
@@ -34,6 +33,12 @@ export async function restoreLostParts(delivery: TableDelivery, before: Fingerpr
       hasRestored = true;
     }
   }
+}
+
+/** By lengths of time, since the server's clock may be behind ours by more than a restart takes. */
+async function hasRestartedSince({ clickhouse }: TableDelivery, time: number): Promise<boolean> {
+  const [server] = await clickhouse.rows<{ uptime: number }>('SELECT uptime() AS uptime');
+  return (server?.uptime ?? 0) < (Date.now() - time) / 1000 + UPTIME_SLACK_S;
 }
 
 /** The block's parts that these tables have skipped since the server started. Undefined if its logs do not tell. */
