@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { Cluster } from '@viewgate/clickhouse';
 import { parseConfig, type StreamEvent } from '@viewgate/core';
 import { eventually, freshDatabase } from '@viewgate/stack/testing';
 import fc from 'fast-check';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkFiles, checkTables, drawMermaid, drawTree } from '../src/check/index.ts';
 import { CheckWatcher } from '../src/check/watch.ts';
 import { splitStatements } from '../src/syntax/split.ts';
@@ -61,6 +62,7 @@ CREATE TABLE broken (k UInt8)\nENGINE MergeTree ORDR BY 'hunter2'`;
     `1.sql:10 warning unchecked ${db.name}.far`,
     '1.sql:4 info skipped 1.sql',
     `1.sql:9 info skipped ${db.name}.feed`,
+    `1.sql:2 info no-fsync ${db.name}.src`,
   ]);
   expect(JSON.stringify(findings)).not.toMatch(/viewgate_check|hunter2/);
   expect(drawTree(graphs)).toEqual([
@@ -139,7 +141,10 @@ test('a running stream hears each finding once, and asks nothing until it is due
   const events: StreamEvent[] = [];
   let now = 0;
   const report = (event: StreamEvent) => void events.push(event);
-  const watcher = new CheckWatcher({ stream: streamOf(`${db.name}.src`), clickhouse, report }, () => now);
+  const yaml = `kafka: { brokers: 'k:1' }\nclickhouse: { url: '${db.url}' }\nstreams: { s: { topic: t, table: t } }`;
+  const cluster = new Cluster(parseConfig(yaml, 'viewgate.yaml', {}).clickhouse);
+  onTestFinished(() => cluster.close());
+  const watcher = new CheckWatcher({ stream: streamOf(`${db.name}.src`), cluster, report }, () => now);
   await eventually(() => expect(events.at(-1)?.event).toBe('checked'));
   await db.sql('CREATE TABLE dst (k UInt8) ENGINE = Null;\nCREATE MATERIALIZED VIEW mv TO dst AS SELECT k FROM src');
 
