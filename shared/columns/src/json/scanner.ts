@@ -48,6 +48,10 @@ export class JsonScanner {
   }
 
   skipSpace(start: number): number {
+    return start < this.end && this.bytes[start]! > 0x20 ? start : this.skipSome(start);
+  }
+
+  private skipSome(start: number): number {
     const { bytes, end } = this;
     let at = start;
     for (; at < end; at++) {

@@ -1,5 +1,5 @@
 import type { Family } from '../types/column.ts';
-import { ABSENT, FRACTION, INTEGER, LONG, MOST_RUN_ROWS, NULL, NUMBER, type Run } from '../types/tokens.ts';
+import { ABSENT, BOOL, FRACTION, INTEGER, LANE_TOKENS, LONG, NULL, NUMBER, type Run } from '../types/tokens.ts';
 import type { Target } from '../values/fields.ts';
 import { DISCARD, type Elements, type Members, type TimeKind, Writer } from '../values/writer.ts';
 import type { Slot } from './slot.ts';
@@ -21,7 +21,7 @@ export class Lane extends Writer implements Target {
   ) {
     super();
     this.family = slot.column.family;
-    this.start = index * MOST_RUN_ROWS * 2;
+    this.start = index * LANE_TOKENS * 2;
   }
 
   begin(exact: boolean): Writer {
@@ -70,7 +70,7 @@ export class Lane extends Writer implements Target {
   }
 
   bool(value: boolean): void {
-    this.column().bool(value);
+    this.put(value ? 1 : 0, BOOL);
   }
 
   numberText(bytes: Buffer, start: number, end: number): void {

@@ -2,7 +2,7 @@ import type { DecodingConfig, FieldPath, TableShape } from '@viewgate/core';
 import { NOT_AN_OBJECT } from '../json/split.ts';
 import { NumberList } from '../storage/lists.ts';
 import { Turn } from '../types/cells.ts';
-import { MOST_RUN_ROWS, Run } from '../types/tokens.ts';
+import { LANE_TOKENS, MOST_RUN_ROWS, Run } from '../types/tokens.ts';
 import type { Fields, Target } from '../values/fields.ts';
 import type { Writer } from '../values/writer.ts';
 import { DedupeKeys } from './dedupe-key.ts';
@@ -121,7 +121,7 @@ export class TableBuilder implements SlotOwner {
   /** Until `closeRun`, use `beginInRun` and `commitInRun`, with events that lie in `bytes`. */
   openRun(bytes: Buffer): void {
     const { run, lanes } = this;
-    run.tokens.open(bytes, lanes.length * MOST_RUN_ROWS);
+    run.tokens.open(bytes, lanes.length * LANE_TOKENS);
     run.firstRow = this.count;
     run.spoiledAt = MOST_RUN_ROWS * 2;
     for (const lane of lanes) lane.reset();

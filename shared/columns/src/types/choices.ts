@@ -2,6 +2,7 @@ import { ByteTable } from '../storage/byte-table.ts';
 import { digits } from '../values/digits.ts';
 import type { Family, Problem } from './column.ts';
 import { FixedColumn, putInteger } from './fixed.ts';
+import { BOOL, type Tokens } from './tokens.ts';
 
 const TRUE = /^ *(?:true|t|yes|y|on) *$/i;
 const FALSE = /^ *(?:false|f|no|n|off) *$/i;
@@ -21,6 +22,12 @@ export class BoolColumn extends FixedColumn {
 
   override bool(value: boolean): void {
     this.data.byte(value ? 1 : 0);
+  }
+
+  override takeTokens({ words }: Tokens, from: number, to: number): number {
+    let at = from;
+    for (; at < to && words[at + 1] === BOOL; at += 2) this.data.byte(words[at]!);
+    return at;
   }
 
   override integer(value: number): void {

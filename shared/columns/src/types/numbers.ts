@@ -201,9 +201,12 @@ export class FloatColumn extends NumberColumn {
   override takeTokens(tokens: Tokens, from: number, to: number): number {
     const { words, numbers, bytes } = tokens;
     let at = from;
-    for (; at < to && words[at + 1]! <= FRACTION; at += 2) {
+    for (; at < to; at += 2) {
       const kind = words[at + 1]!;
-      this.shortFraction(numbers[at >> 1]!, scaleOf(kind), bytes, words[at]!, words[at]! + lengthOf(kind));
+      // Neither can be out of range.
+      if (kind === INTEGER) this.float(words[at]!);
+      else if (kind > FRACTION) break;
+      else this.shortFraction(numbers[at >> 1]!, scaleOf(kind), bytes, words[at]!, words[at]! + lengthOf(kind));
     }
     return at;
   }

@@ -4,6 +4,8 @@ import { Turn } from './cells.ts';
 
 /** Enough to make a column's set-up cheap, and few enough that the messages stay in the processor's cache. */
 export const MOST_RUN_ROWS = 128;
+/** The tokens that a lane has room for. With a power of two, the lanes of a wide table would share a few cache lines. */
+export const LANE_TOKENS = MOST_RUN_ROWS + 8;
 
 // A token is two words, and for some a double. A string's words are where it starts and ends. The others have one of
 // these as the second.
@@ -15,6 +17,8 @@ export const ABSENT = -3;
 export const LONG = -4;
 /** A number's text, from the first word to the double. */
 export const NUMBER = -5;
+/** The first word is 1 or 0. */
+export const BOOL = -6;
 /** Less the scale, and less 16 times the length of its text, which starts at the first word. The double is unscaled. */
 export const FRACTION = -16;
 
@@ -44,6 +48,7 @@ export class Tokens {
     if (kind >= 0) writer.text(bytes, first, kind);
     else if (kind === INTEGER) writer.integer(first);
     else if (kind === NULL) writer.null();
+    else if (kind === BOOL) writer.bool(first === 1);
     else if (kind === LONG) writer.integer(this.numbers[at >> 1]!);
     else if (kind === NUMBER) writer.numberText(bytes, first, this.numbers[at >> 1]! | 0);
     else writer.shortFraction(this.numbers[at >> 1]!, scaleOf(kind), bytes, first, first + lengthOf(kind));
