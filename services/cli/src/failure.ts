@@ -1,5 +1,4 @@
-import { Fault, UsageError } from '@viewgate/core';
-import { printable } from './output.ts';
+import { Fault, printable, UsageError } from '@viewgate/core';
 
 /** Gives the exit status. Anything but a fault or wrong usage is a bug, and is thrown on for its stack. */
 export function reportFailure(error: unknown): number {

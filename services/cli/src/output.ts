@@ -1,14 +1,8 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
+import { printable } from '@viewgate/core';
 
 export { counted } from '@viewgate/core';
-
-/** Control and direction characters in users' data would otherwise be commands to the terminal. */
-const UNSAFE = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u2028\u2029]/gu;
-
-export function printable(text: string): string {
-  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
 
 export function print(...lines: string[]): void {
   process.stdout.write(`${printable(lines.join('\n'))}\n`);

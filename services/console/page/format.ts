@@ -1,13 +1,13 @@
+import { printable } from '@viewgate/core/wording';
+
+export { counted } from '@viewgate/core/wording';
+
 export const UNKNOWN = '–';
 
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumSignificantDigits: 3 });
 
 export function whole(count: number): string {
   return count.toLocaleString('en-US');
-}
-
-export function counted(count: number, noun: string): string {
-  return `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function compact(value: number | null | undefined): string {
@@ -47,10 +47,7 @@ export function sentence(clause: string): string {
   return /^the |^kept /.test(clause) ? clause.charAt(0).toUpperCase() + clause.slice(1) : clause;
 }
 
-/** Control and direction characters in users' data would hide or reorder the text around them. */
+/** Windows line ends are harmless in a page. */
 export function visible(text: string): string {
-  return text.replace(
-    /[^\P{Cc}\n\r\t]|\p{Bidi_Control}/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return printable(text.replaceAll('\r\n', '\n'));
 }
