@@ -1,16 +1,17 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ErrorBody, Overview } from '../src/admin/api.ts';
+import type { ErrorBody, Hold, Overview } from '../src/admin/api.ts';
 import { errorBodyOf, post } from './client.ts';
 import { Dialog } from './parts/dialog.tsx';
-import { Code, Trouble } from './parts/text.tsx';
+import { Code, Prose, Trouble } from './parts/text.tsx';
 import { refreshAll } from './use-poll.ts';
 
 interface Control {
   readonly label: string;
   readonly command: 'pause' | 'resume';
   readonly verdict?: 'resend' | 'skip';
-  readonly effect: string;
+  /** A verdict has none: what it does depends on the hold, whose fix tells. */
+  readonly effect?: string;
   readonly risk?: string;
 }
 
@@ -25,20 +26,19 @@ const RESEND: Control = {
   label: 'Resend',
   command: 'resume',
   verdict: 'resend',
-  effect: 'The records in doubt are sent again, and the stream goes on.',
   risk: 'Rows that already arrived may count twice, in the table and in every view. This cannot be undone.',
 };
 const SKIP: Control = {
   label: 'Skip',
   command: 'resume',
   verdict: 'skip',
-  effect: 'The stream goes on without the records in doubt.',
   risk: 'Rows that had not arrived will be missing, and get no letter. This cannot be undone.',
 };
 
 export function Controls({ overview: { stream, holds, isPaused } }: { overview: Overview }): JSX.Element {
   const [chosen, setChosen] = useState<Control>();
-  const offered = holds.some(({ kind }) => kind === 'judgement') ? [RESEND, SKIP] : [isPaused ? RESUME : PAUSE];
+  const doubts = holds.filter(({ kind }) => kind === 'judgement');
+  const offered = doubts.length > 0 ? [RESEND, SKIP] : [isPaused ? RESUME : PAUSE];
   return (
     <div class="buttons">
       {offered.map((control, at) => (
@@ -46,20 +46,20 @@ export function Controls({ overview: { stream, holds, isPaused } }: { overview: 
           {control.label}…
         </button>
       ))}
-      {chosen && <Confirmation stream={stream} control={chosen} onClose={() => setChosen(undefined)} />}
+      {chosen && <Confirmation stream={stream} control={chosen} doubts={doubts} onClose={() => setChosen(undefined)} />}
     </div>
   );
 }
 
-function Confirmation({
-  stream,
-  control,
-  onClose,
-}: {
-  stream: string;
-  control: Control;
+interface Props {
+  readonly stream: string;
+  readonly control: Control;
+  /** The holds that a verdict would release. */
+  readonly doubts: readonly Hold[];
   onClose(): void;
-}): JSX.Element {
+}
+
+function Confirmation({ stream, control, doubts, onClose }: Props): JSX.Element {
   const { label, command, verdict, effect, risk } = control;
   const [step, setStep] = useState<{ isBusy?: boolean; done?: string[]; error?: ErrorBody }>({});
   const go = async (): Promise<void> => {
@@ -83,7 +83,10 @@ function Confirmation({
         )
       }
     >
-      {isAsking && <p>{effect}</p>}
+      {isAsking && effect && <p>{effect}</p>}
+      {isAsking &&
+        verdict &&
+        doubts.map(({ code, message, fix = '' }) => <Prose key={code} text={`${message} ${fix}`} />)}
       {isAsking && risk && <p class="notice bad">{risk}</p>}
       {isAsking && <Code text={`viewgate ${command} --stream ${stream}${verdict ? ` --${verdict}` : ''}`} />}
       <div role="status">
