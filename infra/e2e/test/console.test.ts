@@ -136,12 +136,14 @@ test.concurrent('a caller with no token learns no data and changes nothing', asy
   }
   for (const [job, body, problem] of [
     ['discard', '{}', '"all": true'],
-    ['replay', '{"dry_run":true}', 'dry_run'],
+    ['replay', '{"dry_run":true}', 'dry_run: unknown key; did you mean "dryRun"?'],
     ['replay', '{', 'JSON'],
   ]) {
     const answer = await http.send('POST', `${api}/${job}`, operator, body);
     expect([answer.status, answer.body.message]).toEqual([400, expect.stringContaining(problem)]);
   }
+  const form = { ...operator, 'content-type': 'application/x-www-form-urlencoded' };
+  expect((await http.send('POST', `${api}/replay`, form, '{"dryRun":true}')).body.message).toContain('curl --json');
   http.child.kill('SIGTERM');
   expect((await http.child).exitCode).toBe(0);
 });

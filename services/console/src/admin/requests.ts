@@ -1,4 +1,4 @@
-import { UsageError } from '@viewgate/core';
+import { problemsOf, UsageError, wordIssue } from '@viewgate/core';
 import { z } from 'zod';
 
 const selection = z.strictObject({
@@ -41,7 +41,8 @@ export const pageRequest = z.strictObject({
 export type PageRequest = z.output<typeof pageRequest>;
 
 export function parse<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
-  const { data, error } = schema.safeParse(given ?? {});
-  if (error) throw new UsageError(z.prettifyError(error));
-  return data;
+  const { data, error } = schema.safeParse(given ?? {}, { error: wordIssue });
+  if (!error) return data;
+  const problems = problemsOf(error).map(({ path, message }) => `${path.join('.') || 'the request'}: ${message}`);
+  throw new UsageError(problems.join('\n'));
 }

@@ -14,6 +14,7 @@ import { discardRequest, pageRequest, parse, replayRequest, resumeRequest } from
 type Route = { Params: { stream: string; id: string } };
 type StreamRequest = FastifyRequest<Route>;
 
+const NOT_JSON = 'Send the body with "Content-Type: application/json", as `curl --json` does.';
 const BODY_BYTES = 4 << 20;
 const IDS_LOGGED = 10;
 /** Also keeps a proxy from taking a long job for a dead one. */
@@ -39,6 +40,7 @@ export function addAdminRoutes(server: FastifyInstance, connections: Connections
 
   const explain = (error: unknown): Refusal => {
     const { statusCode = 500, message } = error as FastifyError;
+    if (statusCode === 415) return new Refusal(415, { code: 'bad-request', message: NOT_JSON });
     const known = statusCode < 500 ? new Refusal(statusCode, { code: 'bad-request', message }) : refusalOf(error);
     if (known) return known;
     log.error({ err: error }, 'the console hit a bug');
