@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { freePort } from '@viewgate/stack';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Scenario } from '../src/scenario.ts';
 
 const LOSES_A_KEY = `CREATE TABLE src (k UInt32, s String) ENGINE = MergeTree ORDER BY k;
@@ -29,4 +29,13 @@ test('run logs a finding and goes on; check fails on it with no Kafka, and swap 
   const swap = await s.cli('swap', finding.object, '--to', file, '--yes');
   expect(swap.exitCode, `${swap.stdout}${swap.stderr}`).toBe(0);
   expect(await s.cli('check')).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('2 writes an insert') });
+});
+
+test('with no config, check sends the password that the environment holds, and never prints it', async (t) => {
+  const s = await Scenario.create(t, { isPrepared: false });
+  vi.stubEnv('CLICKHOUSE_PASSWORD', 'mistyped');
+  t.onTestFinished(() => void vi.unstubAllEnvs());
+  const { stderr } = await s.cli('check', '--clickhouse', s.db.url);
+  expect(stderr).toContain('AUTHENTICATION_FAILED');
+  expect(stderr).not.toContain('mistyped');
 });

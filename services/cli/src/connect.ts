@@ -1,4 +1,4 @@
-import { loadConfig, suggest, UsageError } from '@viewgate/core';
+import { type Config, loadConfig, type StreamConfig, suggest, UsageError } from '@viewgate/core';
 import { Connections, type StreamContext } from '@viewgate/gateway';
 import { destination, pino, stdTimeFunctions } from 'pino';
 import type { CommonOptions } from './define.ts';
@@ -13,10 +13,7 @@ export async function withStreams<T>(
   { isService = false } = {},
 ): Promise<T> {
   const config = await loadConfig(options.config);
-  const names = config.streams.map(({ name }) => name);
-  if (options.stream !== undefined && !names.includes(options.stream)) {
-    throw new UsageError(`${options.config} has no stream "${options.stream}"${suggest(options.stream, names)}`);
-  }
+  const chosen = chooseStreams(config, options);
   const level = isService || config.log_level === 'debug' ? config.log_level : 'silent';
   const log = pino(
     { level, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
@@ -25,12 +22,21 @@ export async function withStreams<T>(
   const connections = new Connections(config, log);
   try {
     return await work(
-      connections.streams.filter(({ stream }) => (options.stream ?? stream.name) === stream.name),
+      connections.streams.filter(({ stream }) => chosen.includes(stream)),
       connections,
     );
   } finally {
     await connections.close();
   }
+}
+
+/** The one that `--stream` names, or else all. */
+export function chooseStreams({ streams }: Config, { config: file, stream }: CommonOptions): StreamConfig[] {
+  const names = streams.map(({ name }) => name);
+  if (stream !== undefined && !names.includes(stream)) {
+    throw new UsageError(`${file} has no stream "${stream}"${suggest(stream, names)}`);
+  }
+  return streams.filter(({ name }) => (stream ?? name) === name);
 }
 
 /** Aborts on the first SIGINT or SIGTERM, and leaves a second one to end the process as usual. */

@@ -66,7 +66,12 @@ export function createProgram(): Command {
     ['check', 'check --mermaid', 'check --clickhouse http://127.0.0.1:8123 schema/*.sql'],
   )
     .argument('[files...]', 'DDL files to check in scratch databases, in place of the real tables')
-    .addOption(new Option('--clickhouse <url>', 'use this server, and no config file').conflicts('stream'))
+    .addOption(
+      new Option(
+        '--clickhouse <url>',
+        'use this server and no config; its password may be in CLICKHOUSE_PASSWORD',
+      ).conflicts('stream'),
+    )
     .option('--database <name>', 'for names in files that have none; or, with --clickhouse, the only one to check')
     .addOption(new Option('--mermaid', 'print only the graph, as Mermaid').conflicts('json'))
     .addOption(streamOption())

@@ -6,12 +6,11 @@ import {
   type Finding,
   loadConfig,
   type StreamConfig,
-  suggest,
   tablesOf,
   UsageError,
 } from '@viewgate/core';
 import { type Checked, checkCluster, checkFiles, drawMermaid, drawTree, findRoots } from '@viewgate/views';
-import { stopSignal } from '../connect.ts';
+import { chooseStreams, stopSignal } from '../connect.ts';
 import type { CommonOptions } from '../define.ts';
 import { readText } from '../input.ts';
 import { counted, print, printJson } from '../output.ts';
@@ -40,18 +39,16 @@ export async function main(options: Options, files: string[]): Promise<boolean> 
   return findings.every(({ severity }) => severity !== 'error');
 }
 
-async function setupOf({ clickhouse: url, config: file, stream }: Options): Promise<Setup> {
-  if (url !== undefined) {
-    const { data: server } = configSchema.shape.clickhouse.safeParse({ url });
-    if (!server) throw new UsageError('--clickhouse needs a URL that starts with http:// or https://');
-    return { server };
+async function setupOf(options: Options): Promise<Setup> {
+  const { clickhouse: url } = options;
+  if (url === undefined) {
+    const config = await loadConfig(options.config);
+    return { server: config.clickhouse, streams: chooseStreams(config, options) };
   }
-  const { clickhouse: server, streams } = await loadConfig(file);
-  const names = streams.map(({ name }) => name);
-  if (stream !== undefined && !names.includes(stream)) {
-    throw new UsageError(`${file} has no stream "${stream}"${suggest(stream, names)}`);
-  }
-  return { server, streams: streams.filter(({ name }) => (stream ?? name) === name) };
+  const { data: server } = configSchema.shape.clickhouse.safeParse({ url });
+  if (!server) throw new UsageError('--clickhouse needs a URL that starts with http:// or https://');
+  // A password on the command line would show in the list of processes.
+  return { server: { ...server, password: server.password ?? (process.env.CLICKHOUSE_PASSWORD || undefined) } };
 }
 
 async function onServer({ server, streams }: Setup, { database }: Options): Promise<Checked> {
