@@ -168,8 +168,10 @@ describe.concurrent('viewgate init', () => {
     await s.send([message]);
 
     const servers = ['--brokers', brokers.join(), '--clickhouse', clickhouse, '--registry', registry];
-    await init(s, ...servers, '--database', s.db.name);
-    const { config } = await init(s, `${s.topic}_2=${s.db.name}.other`);
+    const first = await init(s, ...servers, '--database', s.db.name);
+    const { config, next } = await init(s, `${s.topic}_2=${s.db.name}.other`);
+    // A topic that is still to be made has nothing to try.
+    expect([first.next[0], next[0]].map((step) => step.split(' ')[1])).toEqual(['try', 'prepare']);
     expect(config.streams).toEqual({
       [s.topic]: { topic: s.topic, table: `${s.db.name}.${s.topic}`, format: 'avro' },
       other: { topic: `${s.topic}_2`, table: `${s.db.name}.other` },

@@ -23,6 +23,8 @@ export class Draft {
   readonly notes: Note[] = [];
   /** The variables that the config refers to, with the values that are known. */
   readonly variables = new Map<string, string | undefined>();
+  /** Topics that `prepare` will create, and that have nothing to try. */
+  readonly missingTopics = new Set<string>();
   /** How to stop the consumer that is replaced. */
   stop?: string;
 

@@ -45,12 +45,14 @@ export async function surveyCluster(
       );
     }
     const exists = topics.includes(topic);
-    if (!exists)
+    if (!exists) {
+      draft.missingTopics.add(topic);
       draft.note(
         'differs',
         topic,
         `there is no such topic, so \`prepare\` will create it${suggest(topic, topics.slice(0, 20))}`,
       );
+    }
     const format = exists ? await formatOf(draft, streams[0] as StreamContext, topic) : undefined;
     draft.addStream(table.table, { topic, table: configName(table), format });
   }

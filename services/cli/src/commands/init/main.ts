@@ -69,7 +69,8 @@ export async function main(options: Options, pairs: string[]): Promise<boolean> 
 
   const streams = config.streams.filter(({ name }) => draft.streams.has(name));
   const variables = [...draft.variables.keys()].filter((name) => text.includes(`\${${name}}`));
-  const next = isWritten ? nextSteps({ file, sqlFile, variables, streams, stop: draft.stop }) : [];
+  const { missingTopics, stop } = draft;
+  const next = isWritten ? nextSteps({ file, sqlFile, variables, streams, missingTopics, stop }) : [];
   if (options.json) await printJson({ written, streams: streams.map(({ name }) => name), notes: draft.notes, next });
   else if (!isWritten)
     print(...describeNotes(draft.notes), 'Nothing was written. --partial writes the rest, for you to finish.');

@@ -27,17 +27,20 @@ interface Result {
   readonly sqlFile?: string;
   readonly variables: readonly string[];
   readonly streams: readonly StreamConfig[];
+  readonly missingTopics: ReadonlySet<string>;
   readonly stop?: string;
 }
 
-export function nextSteps({ file, sqlFile, variables, streams, stop }: Result): string[] {
+export function nextSteps({ file, sqlFile, variables, streams, missingTopics, stop }: Result): string[] {
+  const tried = streams.find(({ topic }) => !topic?.some((name) => missingTopics.has(name)));
   const command = (words: string): string => `viewgate ${words}${file === 'viewgate.yaml' ? '' : ` -c ${file}`}`;
   return [
     variables.length > 0 && `Set ${variables.join(', ')} in the environment.`,
     sqlFile && `Read ${sqlFile}, and run it on ClickHouse. Nothing flows through what it creates until viewgate runs.`,
-    `${command(`try --stream ${streams[0]?.name}`)}  # what the latest messages would become`,
+    tried && `${command(`try --stream ${tried.name}`)}  # what the latest messages would become`,
     stop && `Stop the old consumer: ${stop}`,
     `${command('prepare')}${stop ? `  # also copies the offsets of the group ${streams[0]?.take_over}` : ''}`,
+    `${command('check')}  # what is wrong with the views`,
     command('run'),
   ].filter((step) => typeof step === 'string');
 }
