@@ -31,7 +31,7 @@ function describe({ id, count, first, last, sample }: Cause): string[] {
     `  error    ${excerpt(sample.error.message, 300)}`,
     `  seen     ${first} to ${last}`,
     `  sample   ${sample.id}`,
-    `           ${excerpt(sample.value ?? '(no value)', 200)}`,
+    `           ${sample.value_encoding ? '(base64) ' : ''}${excerpt(sample.value ?? '(no value)', 200)}`,
     '',
   ];
 }
