@@ -21,6 +21,8 @@ export type Reply =
 
 /** Past this the thread ends, and the process goes on. */
 const HEAP_MB = 1_024;
+/** A quarter of V8's default, which a large reading would fill with garbage. */
+const YOUNG_HEAP_MB = 12;
 const IDLE_MS = 120_000;
 /** How long a job may take to finish its batch when the process stops. */
 const CLOSE_GRACE_MS = 5_000;
@@ -82,7 +84,7 @@ export class Desk {
   private start(url: string): Worker {
     const worker = new Worker(new URL(url), {
       workerData: { deskConfig: this.config },
-      resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
+      resourceLimits: { maxOldGenerationSizeMb: HEAP_MB, maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
     });
     worker.on('error', ({ message }: Error) => (this.failure = message));
     worker.on('exit', () => {
