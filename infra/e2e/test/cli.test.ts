@@ -42,6 +42,9 @@ describe.concurrent('viewgate', () => {
     });
     expect(await s.cli('dlq', 'list', '--since', '03/04/2027')).toMatchObject({ exitCode: 2 });
     expect(await s.cli('dlq', 'discard')).toMatchObject({ exitCode: 2 });
+    expect(await s.cli('dlq', 'discard', '--stream', 'any')).toMatchObject({
+      stderr: expect.stringContaining('--yes'),
+    });
     expect(await s.cli('rnu')).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('run') });
     await s.configure({ tabel: 'x' });
     expect(await s.cli('status')).toMatchObject({

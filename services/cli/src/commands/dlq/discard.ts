@@ -10,8 +10,10 @@ interface Options extends FilterOptions {
 
 export function main(options: Options, ids: string[]): Promise<boolean> {
   const filter = filterOf(options, ids);
-  if (!options.yes && !options.stream && Object.values(filter).every((condition) => condition === undefined)) {
-    throw new UsageError('With no filter this would discard every letter. Give a filter, or --yes.');
+  if (!options.yes && Object.values(filter).every((condition) => condition === undefined)) {
+    throw new UsageError(
+      `This would discard every letter${options.stream ? ' of the stream' : ''}. Give a filter, or --yes.`,
+    );
   }
   return withStreams(options, async (contexts) => {
     const total = { discarded: 0, unsettled: 0 };

@@ -62,5 +62,5 @@ export function addDlqCommands(program: Command): void {
     addCommand(dlq, 'discard [id...]', 'close letters without replaying them', () => import('./discard.ts'), [
       'dlq discard --stage decode --until 7d',
     ]),
-  ).option('-y, --yes', 'with no filter, discard every letter');
+  ).option('-y, --yes', 'with no filter but --stream, discard every letter');
 }
