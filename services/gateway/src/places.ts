@@ -63,7 +63,7 @@ export function lostPlace(places: readonly Place[]): Fault | undefined {
         'judgement',
         'offsets-lost',
         `The group has read ${partitionKey(lost)} before, but its committed offset has expired or was deleted.`,
-        'Run `viewgate resume --resend` to read from the start, which inserts old rows again, or `--skip` to start at the end, which leaves a gap. Or set the offsets with Kafka’s own tools.',
+        'Run `viewgate resume --resend` to read from the start, which inserts old rows again, or `--skip` to start at the end, which leaves a gap. Or choose the place with `viewgate seek`.',
       );
 }
 
