@@ -52,11 +52,13 @@ export async function* batchesOf(
   const batches = new Map<string, Batch>();
   let [count, bytes] = [0, 0];
   let last: Batch | undefined;
+  let lastEntry: Entry | undefined;
   for await (const page of pages) {
     for (const letter of page) {
       const entry = place(letter);
       if (!entry) continue;
-      if (!last || !isSame(entry, last.entry)) {
+      if (!last || entry !== lastEntry) {
+        lastEntry = entry;
         const key = JSON.stringify([entry.table, entry.path, entry.isRow, entry.shard]);
         last = batches.get(key) ?? { entry, letters: [] };
         batches.set(key, last);
@@ -72,10 +74,9 @@ export async function* batchesOf(
   yield* batches.values();
 }
 
-/** A quick test, which may miss: neighbouring letters share one copy of their path. */
-function isSame(a: Entry, b: Entry): boolean {
-  const isSamePath = a.path === b.path || a.path.length + b.path.length === 0;
-  return isSamePath && a.table === b.table && a.isRow === b.isRow && a.shard === b.shard;
+/** Whether both have the same entry. It is quick and may miss: neighbouring letters share one copy of their path. */
+export function goTogether(a: StoredLetter, b: StoredLetter): boolean {
+  return a.path === b.path && a.stage === b.stage && a.table === b.table && a.row === b.row && a.shard === b.shard;
 }
 
 /** A view's letter goes to the table that it went to before, whatever the routes say now. */

@@ -3,8 +3,8 @@ import type { KafkaClient } from '@viewgate/kafka';
 import { type LetterFilter, type LetterStore, Notes, type StoredLetter } from '@viewgate/letters';
 import { readLedgerHorizon } from '../dedupe/horizon.ts';
 import { deliver, firstProgress, requireSoundEntry } from '../deliver.ts';
-import type { Pipeline } from '../pipeline.ts';
-import { type Batch, batchesOf, decodeBatch, type Entry, entryOf } from './batch.ts';
+import type { Layout, Pipeline } from '../pipeline.ts';
+import { type Batch, batchesOf, decodeBatch, type Entry, entryOf, goTogether } from './batch.ts';
 import { withLetterLock } from './lock.ts';
 import { type Mends, mendLetters, unpackBatches } from './prepare-letters.ts';
 import {
@@ -98,6 +98,7 @@ export async function* replayBatches(
   let layout = await pipeline.readLayout();
   const packed: StoredLetter[] = [];
   const horizon = resend ? undefined : await readLedgerHorizon(new Notes(context.store.topic), pipeline.stream);
+  let last: { letter: StoredLetter; layout: Layout; entry: Entry | undefined } | undefined;
   const place = (letter: StoredLetter): Entry | undefined => {
     if (letter.batch) {
       packed.push(letter);
@@ -107,7 +108,9 @@ export async function* replayBatches(
       summary.expired++;
       return undefined;
     }
-    const entry = entryOf(letter, layout);
+    const isAsLast = last?.layout === layout && goTogether(letter, last.letter);
+    const entry = isAsLast ? last?.entry : entryOf(letter, layout);
+    if (!isAsLast) last = { letter, layout, entry };
     if (!entry) summary.orphaned++;
     return entry;
   };

@@ -18,7 +18,7 @@ function withFilters(command: Command): Command {
 export function addDlqCommands(program: Command): void {
   const dlq = program.command('dlq').description('look at, mend, replay and discard dead letters');
   // On a large machine V8 lets the heap grow fourfold between collections, which a million letters' ids would fill.
-  dlq.hook('preAction', () => setFlagsFromString('--heap-growing-percent=40'));
+  dlq.hook('preAction', () => setFlagsFromString('--heap-growing-percent=60'));
 
   withFilters(
     addCommand(
