@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import redirecting from 'follow-redirects';
 import type { TlsOptions } from './config/tls.ts';
 
 export interface JsonRequest {
@@ -13,23 +17,28 @@ export async function requestJson(
   url: string,
   { headers, form, tls, timeoutMs }: JsonRequest,
 ): Promise<{ status: number; body: unknown }> {
-  // Node's own `fetch` takes no TLS options. Bundled, a CommonJS package has only its default export.
-  const { Agent, fetch } = (await import('undici')).default;
-  const dispatcher = new Agent({ connect: { ...tls } });
+  const signal = AbortSignal.timeout(timeoutMs);
+  // Node's own `fetch` takes no TLS options, and costs a fifth of a second to load.
+  const request = (url.startsWith('https:') ? redirecting.https : redirecting.http).request(url, {
+    ...tls,
+    agent: false,
+    method: form ? 'POST' : 'GET',
+    headers: {
+      accept: 'application/json',
+      ...(form && { 'content-type': 'application/x-www-form-urlencoded', 'content-length': String(form).length }),
+      ...headers,
+    },
+    signal,
+    // A form holds credentials, which a redirect would carry to another host.
+    followRedirects: !form,
+  });
+  // An error after the response ends its body too, and is thrown from there.
+  request.on('error', () => {}).end(form?.toString());
   try {
-    const response = await fetch(url, {
-      dispatcher,
-      headers: { accept: 'application/json', ...headers },
-      signal: AbortSignal.timeout(timeoutMs),
-      // A form holds credentials, which a redirect would carry to another host.
-      ...(form && { method: 'POST', body: form, redirect: 'manual' }),
-    });
-    return { status: response.status, body: parseJson(await response.text()) };
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    return { status: response.statusCode as number, body: parseJson(await text(response)) };
   } catch (error) {
-    // `fetch` says only that it failed, and keeps the reason in the cause.
-    throw (error as Error).cause ?? error;
-  } finally {
-    await dispatcher.destroy();
+    throw signal.aborted ? signal.reason : error;
   }
 }
 
