@@ -5,6 +5,7 @@ import { brokerFault } from '../faults.ts';
 import { type FetchResponse, fetchRequest, type PartitionData } from '../protocol/fetch.ts';
 import type { StoredBatch } from '../records/batch.ts';
 import { readRecordSet, releaseUnused } from '../records/record-set.ts';
+import { joinSmallBatches } from '../records/small-batches.ts';
 import type { Link } from '../transport/link.ts';
 
 /** What a leader said about one partition; undefined if it had nothing. */
@@ -66,9 +67,10 @@ function readPartition(from: Position, data: PartitionData, limit: number | unde
   const { topic, partition } = from;
   if (data.errorCode === OFFSET_OUT_OF_RANGE) return { topic, partition, kind: 'out-of-range' };
   if (data.errorCode !== 0) return brokerFault(data.errorCode, describePartition(from));
-  const { batches, nextOffset, fault } = readRecordSet(from, data.records, data.aborted, limit);
+  const { batches: sent, nextOffset, fault } = readRecordSet(from, data.records, data.aborted, limit);
   // What came before a bad batch is good, and the next fetch meets the bad one first.
   if (nextOffset === from.offset) return fault;
+  const batches = joinSmallBatches(sent);
   kept.push(batches);
   return {
     topic,

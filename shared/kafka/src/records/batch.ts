@@ -20,9 +20,9 @@ export class StoredBatch implements RecordBatch {
     return this.bytes.subarray(this.start, this.start + this.size);
   }
 
-  /** The size of the allocation that this batch keeps alive. */
-  get pinnedBytes(): number {
-    return this.bytes.buffer.byteLength;
+  /** The memory that this batch keeps alive. */
+  get allocation(): ArrayBufferLike {
+    return this.bytes.buffer;
   }
 
   moveTo(target: Buffer, at: number): void {
@@ -38,6 +38,11 @@ export class StoredBatch implements RecordBatch {
   }
 
   open(spare?: Buffer): RecordCursor | UnreadableBatch {
+    return this.openWithin(this.maxDecompressedBytes, spare);
+  }
+
+  /** With a lower limit on what it may unpack to. */
+  openWithin(mostBytes: number, spare?: Buffer): Cursor | UnreadableBatch {
     const { bytes, start } = this;
     const attributes = bytes[start + AT.attributes + 1]!;
     let records = bytes;
@@ -45,7 +50,8 @@ export class StoredBatch implements RecordBatch {
     let end = start + this.size;
     if ((attributes & CODEC_MASK) !== CODEC.none) {
       try {
-        records = decompress(attributes & CODEC_MASK, bytes.subarray(from, end), this.maxDecompressedBytes, spare);
+        const limit = Math.min(mostBytes, this.maxDecompressedBytes);
+        records = decompress(attributes & CODEC_MASK, bytes.subarray(from, end), limit, spare);
       } catch (error) {
         return { unreadable: `The batch cannot be decompressed: ${messageOf(error)}` };
       }

@@ -13,6 +13,8 @@ export class Cursor implements RecordCursor {
   valueStart = -1;
   valueEnd = -1;
   batchSize = 0;
+  /** Where the record's key, value and headers lie, as they are stored. */
+  bodyStart = 0;
   private at = 0;
   private thisRecord = 0;
   private nextRecord = 0;
@@ -61,6 +63,10 @@ export class Cursor implements RecordCursor {
     this.step();
   }
 
+  get bodyEnd(): number {
+    return this.nextRecord;
+  }
+
   /** Decoded on demand, since most streams never ask. */
   get timestamp(): number {
     if (this.sameTimestamp) return this.baseTimestamp;
@@ -98,6 +104,7 @@ export class Cursor implements RecordCursor {
     this.at = at + 1;
     this.offset = this.baseOffset + this.varint();
 
+    this.bodyStart = this.at;
     const keyLength = this.varint();
     if (keyLength < -1 || keyLength > recordEnd - this.at) return false;
     this.keyStart = keyLength < 0 ? -1 : this.at;

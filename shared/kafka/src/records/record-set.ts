@@ -67,8 +67,12 @@ export function readRecordSet(
 /** Copies the batches out of their response if most of it is waste: aborted data, cut batches, idle partitions. */
 export function releaseUnused(sets: readonly (readonly StoredBatch[])[]): void {
   let used = 0;
-  for (const batches of sets) for (const batch of batches) used += batch.size;
-  const pinned = sets.find((batches) => batches.length > 0)?.[0]?.pinnedBytes ?? 0;
+  const allocations = new Set<ArrayBufferLike>();
+  for (const batch of sets.flat()) {
+    used += batch.size;
+    allocations.add(batch.allocation);
+  }
+  const pinned = [...allocations].reduce((sum, { byteLength }) => sum + byteLength, 0);
   if (pinned <= used * 1.5) return;
   const compact = Buffer.allocUnsafeSlow(used);
   let at = 0;

@@ -12,7 +12,7 @@ export interface ProducerIdentity {
 /** Below this, the call to the compressor costs more than the bytes that it saves. */
 const MIN_COMPRESSED_BYTES = 512;
 /** Length, attributes, timestamp, offset, and the lengths of key, value and headers, each at its longest. */
-const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5 + 5 + 5 + 5;
+export const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5 + 5 + 5 + 5;
 const BLANK_HEADER = Buffer.alloc(AT.records);
 const scratch = Buffer.allocUnsafeSlow(2 ** 20);
 
@@ -62,19 +62,28 @@ export function stampBatch(batch: Buffer, { id, epoch }: ProducerIdentity, seque
 
 function writeRecord(into: Buffer, start: number, message: Message, timeDelta: number, offsetDelta: number): number {
   const { key, value, headers } = message;
-  let length = 1 + varintSize(timeDelta) + varintSize(offsetDelta) + fieldSize(key) + fieldSize(value);
-  length += varintSize(headers.length);
-  for (const header of headers) length += fieldSize(header.key) + fieldSize(header.value);
+  let bodySize = fieldSize(key) + fieldSize(value) + varintSize(headers.length);
+  for (const header of headers) bodySize += fieldSize(header.key) + fieldSize(header.value);
 
-  let at = writeVarint(into, start, length);
-  into[at++] = 0; // attributes
-  at = writeVarint(into, at, timeDelta);
-  at = writeVarint(into, at, offsetDelta);
+  let at = writeRecordHead(into, start, timeDelta, offsetDelta, bodySize);
   at = writeField(into, at, key);
   at = writeField(into, at, value);
   at = writeVarint(into, at, headers.length);
   for (const header of headers) at = writeField(into, writeField(into, at, header.key), header.value);
   return at;
+}
+
+/** All that comes before a record's body, which is its key, value and headers. */
+export function writeRecordHead(
+  into: Buffer,
+  start: number,
+  timeDelta: number,
+  offsetDelta: number,
+  bodySize: number,
+): number {
+  const at = writeVarint(into, start, 1 + varintSize(timeDelta) + varintSize(offsetDelta) + bodySize);
+  into[at] = 0; // attributes
+  return writeVarint(into, writeVarint(into, at + 1, timeDelta), offsetDelta);
 }
 
 function fieldSize(field: Buffer | null): number {
