@@ -1,5 +1,6 @@
 import type { BlockBuilder, Decoder, JsonSpan } from '@viewgate/columns';
-import { type Message, type RecordHeader, type RecordView, type StreamConfig, viewRecord } from '@viewgate/core';
+import { type StreamConfig, viewRecord } from '@viewgate/core';
+import { EventCursor } from './event-cursor.ts';
 import type { Events } from './records.ts';
 import type { RejectedEvent } from './refusal.ts';
 
@@ -29,30 +30,6 @@ interface Docket {
   readonly verdicts: Verdict[];
   readonly indexes: number[];
   readonly rows: number[];
-}
-
-/** Shows the decoder one event after another, in place in the body. */
-class EventView implements RecordView {
-  readonly partition = 0;
-  readonly offset = 0;
-  readonly keyStart = -1;
-  readonly keyEnd = -1;
-  valueStart = 0;
-  valueEnd = 0;
-
-  constructor(
-    readonly topic: string,
-    readonly bytes: Buffer,
-    public message: Message,
-  ) {}
-
-  get timestamp(): number {
-    return this.message.timestamp;
-  }
-
-  headers(): readonly RecordHeader[] {
-    return this.message.headers;
-  }
 }
 
 /**
@@ -128,26 +105,27 @@ export class Judge {
   /** False if the block was full before the case's last event. */
   private append(current: Case, builder: BlockBuilder, { verdicts, indexes, rows }: Docket): boolean {
     const { events, verdict } = current;
-    const { topic } = this;
-    const view = new EventView(topic, events.body, events.messages[0] as Message);
-    for (; current.next < events.spans.length; current.next++) {
+    const { topic, readsKey } = this;
+    const cursor = new EventCursor(topic, events);
+    while (current.next < events.spans.length) {
       if (indexes.length >= BLOCK.events || (indexes.length > 0 && builder.bytes >= BLOCK.bytes)) return false;
-      const index = current.next;
-      const { start, end, error } = events.spans[index] as JsonSpan;
+      const { error } = events.spans[current.next] as JsonSpan;
       if (error !== undefined) {
-        verdict.rejected.push({ index, column: null, message: error });
+        verdict.rejected.push({ index: current.next++, column: null, message: error });
         continue;
       }
-      view.message = events.messages[index] as Message;
-      view.valueStart = start;
-      view.valueEnd = end;
+      cursor.returnTo(current.next);
       const rowsBefore = builder.rows;
+      const inRun = readsKey ? 0 : builder.appendRun(cursor, BLOCK.events - indexes.length);
       // A view's key and value lie in one buffer, which takes a copy.
-      builder.append(this.readsKey ? viewRecord({ ...view.message, topic, partition: 0, offset: 0 }) : view);
-      verdict.accepted++;
-      verdicts.push(verdict);
-      indexes.push(index);
-      rows.push(builder.rows - rowsBefore);
+      if (inRun === 0)
+        builder.append(readsKey ? viewRecord({ ...cursor.message, topic, partition: 0, offset: 0 }) : cursor);
+      for (let left = inRun || 1; left > 0; left--) {
+        verdict.accepted++;
+        verdicts.push(verdict);
+        indexes.push(current.next++);
+        rows.push(inRun > 0 ? 1 : builder.rows - rowsBefore);
+      }
     }
     return true;
   }

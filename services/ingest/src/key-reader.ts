@@ -12,7 +12,7 @@ export class KeyReader {
     const paths = new PathTree();
     this.captures = fields.map((field) => {
       const capture = new Capture();
-      paths.addReader(field, capture.cell);
+      paths.addReader(field, capture);
       return capture;
     });
     const ignore = (): void => {};

@@ -1,4 +1,4 @@
-import { createDecoder, splitJson } from '@viewgate/columns';
+import { createDecoder, type Decoder, splitJson } from '@viewgate/columns';
 import { type StreamConfig, streamSchema } from '@viewgate/core';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -13,7 +13,7 @@ const routes = [{ when: { field: 'id', equals: 0 }, drop: true }];
 const stream = streamSchema.parse({ topic: 't', table: 'db.t', routes }) as StreamConfig;
 const columns = [{ name: 'id', type: 'UInt8', defaultKind: '', defaultExpression: '' }] as const;
 const shape = { name: 'db.t', columns, serverTimezone: 'UTC', sortColumns: [], retentionColumns: [], clockColumns: [] };
-const decoder = await createDecoder({ config: stream, table: 'db.t', tables: [shape] });
+const decoderOf = (config: StreamConfig) => createDecoder({ config, table: 'db.t', tables: [shape] });
 
 const object = fc.constantFrom(
   ...['{"id":1}', '{"id":0}', '{"id":256}', '{}', '{\n  "id": 2\n}', '{"id":3,"a":{"b":{}}}'],
@@ -34,13 +34,13 @@ const debris = fc.constantFrom(
   '\0\0\0\0\0',
   '[{"id":9}]',
 );
-const items = fc.array(fc.oneof({ arbitrary: object, weight: 6 }, debris), { maxLength: 6 });
+const items = fc.array(fc.oneof({ arbitrary: object, weight: 6 }, debris), { maxLength: 8 });
 const body = fc
   .tuple(items, fc.constantFrom('', '\n', '\r\n', ',', ',\n '), fc.boolean())
   .map(([list, between, isArray]) => Buffer.from(isArray ? `[${list.join(between)}]` : list.join(between)));
 
 /** Whether the consumer makes a letter of this record. */
-function isRejected(bytes: Buffer): boolean {
+function isRejected(decoder: Decoder, bytes: Buffer): boolean {
   const builder = decoder.newBlock();
   const place = { topic: 't', partition: 0, offset: 0, timestamp: 0, keyStart: -1, keyEnd: -1 };
   builder.append({ ...place, bytes, valueStart: 0, valueEnd: bytes.length, headers: () => [] });
@@ -50,26 +50,31 @@ function isRejected(bytes: Buffer): boolean {
   return rejections.length > 0;
 }
 
-test('a body is cut as the decoder cuts it, and the verdict on each record is what its consumer finds', async () => {
-  const check = async (inspector: Inspector, bytes: Buffer) => {
-    const spans = splitJson(bytes, stream.limits);
-    const inspecting = inspector.inspect(decoder, { body: bytes, headers: {}, lease: new Lease(new Budget(1e9)) });
-    if (!spans.some(isJson)) return expect(inspecting).rejects.toBeInstanceOf(Refusal);
-    const { events, verdict } = await inspecting;
-    const values = spans.map((span) => valueOfEvent(bytes, span));
-    expect(events.messages.map(({ value }) => String(value))).toEqual(values.map(String));
-    const rejected = values.flatMap((value, index) => (isRejected(value) ? index : []));
-    expect(verdict.rejected.map(({ index }) => index)).toEqual(rejected);
-    expect(verdict.accepted).toBe(values.length - rejected.length);
-  };
-  await fc.assert(
-    fc.asyncProperty(fc.array(body, { minLength: 1, maxLength: 3 }), async (bodies) => {
-      const inspector = new Inspector(stream, 't', new RecordMaker(stream), 100);
-      await Promise.all(bodies.map((bytes) => check(inspector, bytes)));
-    }),
-    { seed: 1, numRuns: 3_000 },
-  );
-});
+// With no routes, events are judged in runs.
+test.for([stream, { ...stream, routes: [] }])(
+  'a body is cut as the decoder cuts it, and each verdict is what a consumer finds: %#',
+  async (stream) => {
+    const decoder = await decoderOf(stream);
+    const check = async (inspector: Inspector, bytes: Buffer) => {
+      const spans = splitJson(bytes, stream.limits);
+      const inspecting = inspector.inspect(decoder, { body: bytes, headers: {}, lease: new Lease(new Budget(1e9)) });
+      if (!spans.some(isJson)) return expect(inspecting).rejects.toBeInstanceOf(Refusal);
+      const { events, verdict } = await inspecting;
+      const values = spans.map((span) => valueOfEvent(bytes, span));
+      expect(events.messages.map(({ value }) => String(value))).toEqual(values.map(String));
+      const rejected = values.flatMap((value, index) => (isRejected(decoder, value) ? index : []));
+      expect(verdict.rejected.map(({ index }) => index)).toEqual(rejected);
+      expect(verdict.accepted).toBe(values.length - rejected.length);
+    };
+    await fc.assert(
+      fc.asyncProperty(fc.array(body, { minLength: 1, maxLength: 3 }), async (bodies) => {
+        const inspector = new Inspector(stream, 't', new RecordMaker(stream), 100);
+        await Promise.all(bodies.map((bytes) => check(inspector, bytes)));
+      }),
+      { seed: 1, numRuns: 1_500 },
+    );
+  },
+);
 
 test.for(['{"a":{}}\r\n{"b":1}\n', '{"a":{}}{"b":1}', ' [ {"a":{}} ,\n {"b":1} ] '])('%j needs no scan', (text) => {
   const pieces = guessSpans(Buffer.from(text), 2)?.map(({ start, end }) => text.slice(start, end));

@@ -17,7 +17,7 @@ function converter(type: string): (json: string) => Buffer | undefined {
     const bytes = Buffer.from(`${json},          `);
     column.truncate(0);
     scanner.open(bytes, bytes.length);
-    expect(scanner.value(0, column, 0)).toBe(json.length);
+    expect(scanner.value(0, column, 0)).toBe(Buffer.byteLength(json));
     if (problem.take() !== undefined) return undefined;
     const out = new ByteBuffer();
     column.writeRowBinary(out, 0);
@@ -35,9 +35,12 @@ test('doubles are those of JavaScript', () => {
   const printed = fc.bigInt({ min: 0n, max: 2n ** 53n }).map((bits) => `${Number(bits) / 2 ** 45}`);
   const halfway = fc.nat().map((n) => `${2 ** 52 + n}.5`);
   const scaled = fc.tuple(fraction, fc.integer({ min: -340, max: 280 })).map((parts) => parts.join('e'));
-  const texts = fc.oneof(whole, fraction, printed, halfway, scaled);
+  const anySize = fc.double({ noNaN: true, noDefaultInfinity: true }).map(String);
+  const texts = fc.oneof(whole, fraction, printed, halfway, scaled, anySize);
   fc.assert(
-    fc.property(texts, (text) => Object.is(convert(text)!.readDoubleLE(), Number(text))),
+    fc.property(texts, (text) =>
+      [text, `"${text}"`].every((json) => Object.is(convert(json)!.readDoubleLE(), Number(text))),
+    ),
     RUNS,
   );
 });
@@ -92,6 +95,29 @@ test('times are those of Date.parse, also after one of the same minute', () => {
     }
   });
   fc.assert(property, { ...RUNS, numRuns: 3000 });
+});
+
+test('long arrays and maps keep their order, whichever values have escapes or are nested', () => {
+  const [asArray, asMap] = [converter('Array(String)'), converter('Map(String, String)')];
+  const text = fc.constantFrom('', 'a', 'plain text', 'é', 'line\nbreak');
+  const value = fc.oneof({ weight: 30, arbitrary: fc.oneof(text, fc.integer(), fc.boolean()) }, fc.array(fc.nat()));
+  const spelled = (count: number, values: unknown[]) => {
+    const out = new ByteBuffer();
+    out.varint(count);
+    for (const each of values) out.string(typeof each === 'string' ? each : JSON.stringify(each));
+    return out.bytes.subarray(0, out.length);
+  };
+  const pairs = fc.array(fc.tuple(text, value), { maxLength: 200, size: 'max' });
+  const property = fc.property(pairs, fc.boolean(), fc.constantFrom(',', ' ,\n '), (all, isPlain, comma) => {
+    const kept = isPlain ? all.filter((pair) => !/\\|,\[/.test(JSON.stringify(pair))) : all;
+    const values = kept.map(([, each]) => each);
+    const members = kept.map((pair) => pair.map((part) => JSON.stringify(part)).join(': '));
+    expect(asArray(`[${values.map((each) => JSON.stringify(each)).join(comma)}]`)).toEqual(
+      spelled(kept.length, values),
+    );
+    expect(asMap(`{${members.join(comma)}}`)).toEqual(spelled(kept.length, kept.flat()));
+  });
+  fc.assert(property, { ...RUNS, numRuns: 100 });
 });
 
 test('IPv6 addresses are those that Node.js takes', () => {

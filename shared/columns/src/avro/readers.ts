@@ -1,13 +1,15 @@
 import type { Type, types } from 'avsc';
-import { MemberNames } from '../binary/member-names.ts';
-import { Malformed, type Read, writeWhole } from '../binary/wire.ts';
-import { viewOf } from '../storage/bytes.ts';
+import { MemberNames, type Place } from '../binary/member-names.ts';
+import { Malformed, type Read, unzigzag32, unzigzag64, writeWhole } from '../binary/wire.ts';
+import { INTEGER } from '../types/tokens.ts';
 import type { Writer } from '../values/writer.ts';
 import { logicalReader } from './logical-types.ts';
 import type { AvroSchema } from './schema.ts';
 import type { AvroWire } from './wire.ts';
 
 export type ReadAvro = Read<AvroWire>;
+/** A union's field has a reader for each branch. */
+type FieldReader = ReadAvro | readonly ReadAvro[];
 
 const readInt: ReadAvro = (wire, out) => out.integer(wire.int());
 const readLong: ReadAvro = (wire, out) => writeWhole(out, wire.zigzag64());
@@ -18,8 +20,8 @@ const PRIMITIVES: Readonly<Record<string, ReadAvro>> = {
   boolean: readBoolean,
   int: readInt,
   long: readLong,
-  float: (wire, out) => out.float32(viewOf(wire.bytes).getFloat32(wire.take(4), true)),
-  double: (wire, out) => out.float(viewOf(wire.bytes).getFloat64(wire.take(8), true)),
+  float: (wire, out) => out.float32(wire.view.getFloat32(wire.take(4), true)),
+  double: (wire, out) => out.float(wire.view.getFloat64(wire.take(8), true)),
   bytes: (wire, out) => out.bytes(wire.bytes, wire.sized(), wire.at),
   string: readString,
 };
@@ -47,17 +49,23 @@ export class AvroCompiler {
       case 'map':
         return mapReader(this.readerOf((type as types.MapType).valuesType));
       default:
-        return unionReader((type as types.WrappedUnionType).types.map((branch) => this.readerOf(branch)));
+        return unionReader(this.branchesOf(type));
     }
+  }
+
+  private branchesOf(union: Type): ReadAvro[] {
+    return (union as types.WrappedUnionType).types.map((branch) => this.readerOf(branch));
   }
 
   private compileRecord(type: types.RecordType): ReadAvro {
     const names = new MemberNames(this.definitions.get(type)!.fields!.map(({ name }) => name));
     // The reader is on file before its fields are compiled, since they may refer to it.
-    const fields: ReadAvro[] = [];
+    const fields: FieldReader[] = [];
     const read = recordReader(names, fields);
     this.records.set(type, read);
-    for (const field of type.fields) fields.push(this.readerOf(field.type));
+    for (const { type: own } of type.fields) {
+      fields.push(own.typeName.startsWith('union') ? this.branchesOf(own) : this.readerOf(own));
+    }
     return read;
   }
 }
@@ -81,28 +89,45 @@ function fixedReader(size: number): ReadAvro {
 }
 
 function unionReader(branches: readonly ReadAvro[]): ReadAvro {
-  return (wire, out) => branches[wire.index(branches.length, 'a union')]!(wire, out);
+  return (wire, out) => chooseBranch(wire, branches)(wire, out);
 }
 
-function recordReader(names: MemberNames, fields: readonly ReadAvro[]): ReadAvro {
+function chooseBranch(wire: AvroWire, branches: readonly ReadAvro[]): ReadAvro {
+  return branches[wire.index(branches.length, 'a union')]!;
+}
+
+function recordReader(names: MemberNames, fields: readonly FieldReader[]): ReadAvro {
   return (wire, out) => {
     const start = wire.at;
     wire.enter();
     const members = out.beginObject();
     const places = names.placesIn(members);
     for (let index = 0; index < fields.length; index++) {
-      const read = fields[index]!;
-      const to = places[index]!.begin();
-      // Naming the commonest readers lets V8 inline them.
-      if (read === readString) readString(wire, to);
-      else if (read === readInt) readInt(wire, to);
-      else if (read === readLong) readLong(wire, to);
-      else read(wire, to);
+      const field = fields[index]!;
+      readField(wire, typeof field === 'function' ? field : chooseBranch(wire, field), places[index]!);
     }
     members.endObject();
     wire.leave();
     if (wire.at === start) wire.countEmpty(fields.length);
   };
+}
+
+/** The commonest values go straight into their lane. */
+function readField(wire: AvroWire, read: ReadAvro, place: Place): void {
+  const { lane } = place;
+  if (read === readString) {
+    const start = wire.sized();
+    if (!lane?.offer(start, wire.at)) place.begin().text(wire.bytes, start, wire.at);
+  } else if (read === readInt || read === readLong) {
+    const start = wire.at;
+    const low = wire.varint();
+    if (wire.high === 0 && lane?.offer(unzigzag32(low), INTEGER)) return;
+    if (read === readLong) writeWhole(place.begin(), unzigzag64(low, wire.high));
+    else {
+      wire.at = start;
+      readInt(wire, place.begin());
+    }
+  } else read(wire, place.begin());
 }
 
 function arrayReader(readElement: ReadAvro): ReadAvro {

@@ -2,7 +2,7 @@ import { type Field, Fields } from '../values/fields.ts';
 import type { Members } from '../values/writer.ts';
 
 /** Says that a member is present, and gives the writer of its value. */
-type Place = Pick<Field, 'begin'>;
+export type Place = Pick<Field, 'begin' | 'lane'>;
 
 /** A record's field names, matched to each object's members once rather than for every message. */
 export class MemberNames {
@@ -29,7 +29,7 @@ export class MemberNames {
       (name): Place =>
         members instanceof Fields
           ? members.find(name, 0, name.length)
-          : { begin: () => members.member(name, 0, name.length) },
+          : { lane: undefined, begin: () => members.member(name, 0, name.length) },
     );
     this.matched.set(members, places);
     return places;

@@ -1,4 +1,4 @@
-import { viewOf } from '../storage/bytes.ts';
+import { viewOf, wordAt } from '../storage/bytes.ts';
 import type { Writer } from '../values/writer.ts';
 
 /** Thrown to leave a message that cannot be read. It is no `Error`, since a stack trace costs as much as ten rows. */
@@ -9,6 +9,8 @@ export class Malformed {
 /** Reads the value at the wire's position into `out`, and moves past it. */
 export type Read<W extends Wire> = (wire: W, out: Writer) => void;
 
+const CUT_SHORT = 'it ends in the middle of a value';
+const CONTINUES = 0x8080_8080 | 0;
 const HIGH_WORD = 0x1_0000_0000;
 /** With a high word below this in size, a 64-bit integer is safe as a number. */
 const SAFE_HIGH = 0x1f_ffff;
@@ -16,6 +18,7 @@ const SAFE_HIGH = 0x1f_ffff;
 /** A position in one message, and the encodings that Avro and Protobuf share. It never reads past `end`. */
 export class Wire {
   bytes: Buffer = Buffer.alloc(0);
+  view: DataView = viewOf(this.bytes);
   at = 0;
   end = 0;
   /** The upper 32 bits of the last varint. */
@@ -25,7 +28,10 @@ export class Wire {
   constructor(private readonly nesting: number) {}
 
   open(bytes: Buffer, start: number, end: number): void {
-    if (this.bytes !== bytes) this.bytes = bytes;
+    if (this.bytes !== bytes) {
+      this.bytes = bytes;
+      this.view = viewOf(bytes);
+    }
     this.at = start;
     this.end = end;
     this.depth = 0;
@@ -42,27 +48,19 @@ export class Wire {
   /** Moves past `size` bytes, and returns where they start. */
   take(size: number): number {
     const start = this.at;
-    if (size > this.end - start) throw new Malformed('it ends in the middle of a value');
+    if (size > this.end - start) throw new Malformed(CUT_SHORT);
     this.at = start + size;
     return start;
   }
 
   /** The lower 32 bits, signed. The rest go to `high`. */
   varint(): number {
-    const { bytes, end } = this;
-    let at = this.at;
-    let low = 0;
-    for (let shift = 0; shift < 28 && at < end; shift += 7) {
-      const byte = bytes[at++]!;
-      low |= (byte & 0x7f) << shift;
-      if (byte < 0x80) {
-        this.at = at;
-        this.high = 0;
-        return low;
-      }
-    }
-    this.at = at;
-    return this.restOfVarint(low);
+    // Four bytes at once, which spares a mispredicted branch on the length.
+    const word = wordAt(this.view, this.at, this.end);
+    const stops = ~word & CONTINUES;
+    if (stops === 0) return this.longVarint(word);
+    this.high = 0;
+    return this.lastGroup(word, stops);
   }
 
   zigzag64(): number | bigint {
@@ -70,21 +68,40 @@ export class Wire {
   }
 
   fixed32(): number {
-    return viewOf(this.bytes).getInt32(this.take(4), true);
+    return this.view.getInt32(this.take(4), true);
   }
 
-  private restOfVarint(first28Bits: number): number {
-    let byte = this.bytes[this.take(1)]!;
-    const low = first28Bits | (byte << 28);
-    let high = (byte & 0x7f) >> 4;
-    for (let shift = 3; byte >= 0x80; shift += 7) {
-      byte = this.bytes[this.take(1)]!;
-      if (shift === 31 && byte > 1) throw new Malformed('a number has more than 64 bits');
-      high |= (byte & 0x7f) << shift;
-    }
-    this.high = high;
-    return low;
+  private longVarint(first: number): number {
+    this.at += 4;
+    const second = wordAt(this.view, this.at, this.end);
+    const stops = ~second & CONTINUES;
+    const middle = stops === 0 ? bitsOf(second) : this.lastGroup(second, stops);
+    this.high = (middle >> 4) | (stops === 0 ? this.topByte() << 24 : 0);
+    return bitsOf(first) | (middle << 28);
   }
+
+  /** Moves past the word's bytes up to its first stop, and gives their bits. */
+  private lastGroup(word: number, stops: number): number {
+    const mask = stops ^ ((stops - 1) | 0);
+    this.at += 4 - (Math.clz32(mask) >> 3);
+    if (this.at > this.end) throw new Malformed(CUT_SHORT);
+    return bitsOf(word & mask);
+  }
+
+  /** From a varint's ninth and tenth bytes. */
+  private topByte(): number {
+    this.at += 4;
+    const ninth = this.bytes[this.take(1)]!;
+    const tenth = ninth < 0x80 ? 0 : this.bytes[this.take(1)]!;
+    if (tenth > 1) throw new Malformed('a number has more than 64 bits');
+    return (ninth & 0x7f) | (tenth << 7);
+  }
+}
+
+/** Seven of each byte. */
+function bitsOf(word: number): number {
+  const pairs = (word & 0x007f_007f) | ((word >> 1) & 0x3f80_3f80);
+  return (pairs & 0x3fff) | ((pairs >> 2) & 0x0fff_c000);
 }
 
 /** A number where that is exact, else a bigint. */

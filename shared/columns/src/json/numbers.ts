@@ -1,6 +1,11 @@
+import { wordAt } from '../storage/bytes.ts';
+import { fractionKind, INTEGER, LONG, NUMBER, type Tokens } from '../types/tokens.ts';
 import { leadingDigits, valueOfDigits } from '../values/digit-words.ts';
+import { scaledDouble } from '../values/floats.ts';
 
 const SHIFTS = Int32Array.of(1, 10, 100, 1000, 10_000);
+/** No longer text is rounded here. */
+const LONGEST_ROUNDED = 40;
 
 /**
  * For an integer of up to eight digits, with no sign and no space after it: its value times 16, plus its length.
@@ -23,28 +28,86 @@ export function shortInteger(view: DataView, start: number, end: number): number
   return isEnded && start + length < end ? (value << 4) | length : -1;
 }
 
-/** The digits of a number, as they are read. */
-export class DigitRun {
-  /** Exact while it is below 2^53. */
-  value = Number.NaN;
+/** Makes a token of any number. */
+export class NumberScanner {
+  failure = '';
+  failedAt = 0;
+  /** The digits so far spell `high * shift + low`. The first twelve or more that count are in `high`. */
+  private high = Number.NaN;
+  private shift = Number.NaN;
+  private low = Number.NaN;
+  private exponent = 0;
 
-  /** Adds the digits from `start` on to `value`, and returns where they end. */
-  take(view: DataView, start: number, end: number): number {
-    let at = start;
-    let { value } = this;
-    for (let length = 4; length === 4; at += length) {
-      const word = (at + 4 <= end ? view.getInt32(at, true) : lastBytes(view, at, end)) ^ 0x30303030;
-      length = leadingDigits(word);
-      if (length > 0) value = value * SHIFTS[length]! + valueOfDigits(word, length);
+  /** Returns where the number ends, or -1 with the reason in `failure`. */
+  scan({ view, words, numbers }: Tokens, start: number, end: number, token: number): number {
+    const isNegative = byteAt(view, start, end) === 0x2d;
+    const first = isNegative ? start + 1 : start;
+    this.high = this.low = this.exponent = 0;
+    this.shift = 1;
+    const point = this.takeDigits(view, first, end);
+    if (point === first) return this.fail(point, 'a value is missing');
+    if (point - first > 1 && view.getUint8(first) === 0x30) return this.fail(first, 'a number starts with a zero');
+    const last = byteAt(view, point, end) === 0x2e ? this.takeDigits(view, point + 1, end) : point;
+    if (last === point + 1) return this.fail(last, 'a number lacks a digit');
+    const after = (byteAt(view, last, end) | 0x20) === 0x65 ? this.takeExponent(view, last + 1, end) : last;
+    if (after < 0) return after;
+
+    const { high, shift, low } = this;
+    const scale = last === point ? 0 : last - point - 1;
+    let size = high * shift + low;
+    let kind = NUMBER;
+    if (after === point) {
+      if (size <= Number.MAX_SAFE_INTEGER && !(isNegative && size === 0)) kind = size < 2 ** 31 ? INTEGER : LONG;
+    } else if (after === last && size < 1e15 && scale <= 15) kind = fractionKind(scale, after - start);
+    else if (shift <= 1e9 && after - start <= LONGEST_ROUNDED) {
+      size = scaledDouble(high, shift, low, this.exponent - scale);
+      if (!Number.isNaN(size)) kind = fractionKind(0, after - start);
     }
-    this.value = value;
+    const value = isNegative ? -size : size;
+    words[token] = kind === INTEGER ? value : start;
+    words[token + 1] = kind;
+    numbers[token >> 1] = kind === NUMBER ? after : value;
+    return after;
+  }
+
+  private takeDigits(view: DataView, start: number, end: number): number {
+    let at = start;
+    let { high } = this;
+    for (let length = 4; length === 4; at += length) {
+      const word = wordAt(view, at, end) ^ 0x30303030;
+      length = leadingDigits(word);
+      if (length === 0) break;
+      const factor = SHIFTS[length]!;
+      const value = valueOfDigits(word, length);
+      if (high < 1e11) high = high * factor + value;
+      else {
+        this.low = this.low * factor + value;
+        this.shift *= factor;
+      }
+    }
+    this.high = high;
     return at;
+  }
+
+  private takeExponent(view: DataView, start: number, end: number): number {
+    const sign = byteAt(view, start, end);
+    const first = sign === 0x2b || sign === 0x2d ? start + 1 : start;
+    let size = 0;
+    let at = first;
+    for (let digit = byteAt(view, at, end) - 0x30; digit >= 0 && digit <= 9; digit = byteAt(view, ++at, end) - 0x30) {
+      size = Math.min(size * 10 + digit, 9999);
+    }
+    this.exponent = sign === 0x2d ? 0 - size : size;
+    return at === first ? this.fail(at, 'a number lacks a digit') : at;
+  }
+
+  private fail(at: number, failure: string): number {
+    this.failure = failure;
+    this.failedAt = at;
+    return -1;
   }
 }
 
-/** Fewer than four, with zeros after them. */
-function lastBytes(view: DataView, start: number, end: number): number {
-  let word = 0;
-  for (let at = end - 1; at >= start; at--) word = (word << 8) | view.getUint8(at);
-  return word;
+function byteAt(view: DataView, at: number, end: number): number {
+  return at < end ? view.getUint8(at) : -1;
 }

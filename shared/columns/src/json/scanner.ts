@@ -1,14 +1,14 @@
 import { ByteBuffer, viewOf } from '../storage/bytes.ts';
-import { INTEGER } from '../types/tokens.ts';
+import { BOOL, INTEGER, NULL, Tokens } from '../types/tokens.ts';
 import { type Field, Fields } from '../values/fields.ts';
 import type { Elements, Members, Writer } from '../values/writer.ts';
-import { DigitRun, shortInteger } from './numbers.ts';
+import { NumberScanner, shortInteger } from './numbers.ts';
 import { plainRunEnd, unescapeString } from './strings.ts';
 
-const TRUE = 0x65757274;
-const NULL = 0x6c6c756e;
+const TRUE_WORD = 0x65757274;
+const NULL_WORD = 0x6c6c756e;
 /** `false` after its first letter. */
-const ALSE = 0x65736c61;
+const ALSE_WORD = 0x65736c61;
 
 /**
  * Checks JSON as strictly as JSON.parse does, and writes its values as it goes. Each method takes the position of a
@@ -25,7 +25,9 @@ export class JsonScanner {
   private textStart = 0;
   private textEnd = 0;
   private readonly unescaped: ByteBuffer = new ByteBuffer();
-  private readonly digits: DigitRun = new DigitRun();
+  private readonly numbers: NumberScanner = new NumberScanner();
+  /** For a number or a literal outside a run. */
+  private readonly lone: Tokens = new Tokens();
   /** Where the value of the member that `findField` found starts. */
   private valueAt = 0;
   private readonly tooDeep: string;
@@ -40,6 +42,7 @@ export class JsonScanner {
     if (this.bytes === bytes) return;
     this.bytes = bytes;
     this.view = viewOf(bytes);
+    this.lone.open(bytes, 1);
   }
 
   /** -1 at the end. */
@@ -74,8 +77,7 @@ export class JsonScanner {
       if (after >= 0) writer.text(this.text, this.textStart, this.textEnd);
       return after;
     }
-    if (first <= 0x39) return this.number(at, writer);
-    if (first !== 0x7b && first !== 0x5b) return this.literal(at, writer);
+    if (first !== 0x7b && first !== 0x5b) return this.scalar(at, writer);
     if (depth >= this.maxDepth) return this.fail(at, this.tooDeep);
     if (first === 0x5b) return this.array(at, writer.beginArray(), depth + 1);
     return this.members(at, writer.beginObject(), depth + 1);
@@ -87,18 +89,18 @@ export class JsonScanner {
 
   /**
    * An object whose keys are likely to come in the order, and with the spacing, that they had last time. This is the hot
-   * loop, so in a run it makes the tokens of plain strings and short integers itself.
+   * loop, so in a run it makes the tokens itself.
    */
   private row(start: number, fields: Fields, depth: number): number {
     const { view, end } = this;
     const { run } = fields;
-    const { place } = run;
-    const { words } = run.tokens;
+    const { place, tokens } = run;
+    const { words } = tokens;
     const lastShort = this.bytes.length - 9;
     let at = start + 1;
     let previous: Field | undefined;
     let field = fields.first;
-    let tokens = 0;
+    let given = 0;
     for (;;) {
       if (field?.spelling.matches(view, at, end - 1)) at += field.spelling.size;
       else {
@@ -107,30 +109,27 @@ export class JsonScanner {
         if (field === undefined) break;
       }
       const { lane } = field;
-      let found = -1;
+      let after = -1;
       if (lane !== undefined && lane.filled === place) {
         const token = lane.start + place;
-        if (view.getUint8(at) === 0x22) {
-          found = plainRunEnd(view, at + 1, end);
-          if (found < end && view.getUint8(found) === 0x22) {
-            words[token] = at + 1;
-            words[token + 1] = found;
-            at = found + 1;
-          } else found = -1;
-        } else if (at <= lastShort) {
-          found = shortInteger(view, at, end);
-          if (found >= 0) {
-            words[token] = found >> 4;
-            words[token + 1] = INTEGER;
-            at += found & 15;
-          }
+        const first = view.getUint8(at);
+        if (first === 0x22) {
+          const stop = plainRunEnd(view, at + 1, end);
+          words[token] = at + 1;
+          words[token + 1] = stop;
+          if (stop < end && view.getUint8(stop) === 0x22) after = stop + 1;
+        } else if ((first | 0x20) !== 0x7b) {
+          const short = at <= lastShort ? shortInteger(view, at, end) : -1;
+          words[token] = short >> 4;
+          words[token + 1] = INTEGER;
+          after = short >= 0 ? at + (short & 15) : this.scalarToken(at, tokens, token);
         }
-        if (found >= 0) {
+        if (after >= 0) {
           lane.filled = place + 2;
-          tokens++;
+          given++;
         }
       }
-      if (found < 0) at = this.value(this.skipSpace(at), field.begin(), depth);
+      at = after >= 0 ? after : this.value(this.skipSpace(at), field.begin(), depth);
       if (at < 0) return at;
       const next = at < end ? view.getUint8(at) : -1;
       if (next === 0x7d) break;
@@ -144,7 +143,7 @@ export class JsonScanner {
       field = field.next;
     }
     if (at < 0) return at;
-    run.turn.given += tokens;
+    run.turn.given += given;
     fields.endObject();
     return at + 1;
   }
@@ -206,6 +205,35 @@ export class JsonScanner {
     return at + 1;
   }
 
+  /** A number or a literal. */
+  private scalar(at: number, writer: Writer): number {
+    const short = at + 9 > this.bytes.length ? -1 : shortInteger(this.view, at, this.end);
+    if (short >= 0) {
+      writer.integer(short >> 4);
+      return at + (short & 15);
+    }
+    const after = this.scalarToken(at, this.lone, 0);
+    if (after >= 0) this.lone.write(0, writer);
+    return after;
+  }
+
+  private scalarToken(at: number, tokens: Tokens, token: number): number {
+    const { view, end, numbers } = this;
+    const first = this.peek(at);
+    if (first <= 0x39) {
+      const after = numbers.scan(tokens, at, end, token);
+      return after < 0 ? this.fail(numbers.failedAt, numbers.failure) : after;
+    }
+    const isFalse = first === 0x66;
+    const after = at + (isFalse ? 5 : 4);
+    const word = after > end ? 0 : view.getInt32(after - 4, true);
+    const isBool = word === (isFalse ? ALSE_WORD : TRUE_WORD);
+    if (!isBool && (word !== NULL_WORD || isFalse)) return this.fail(at, 'a value is missing');
+    tokens.words[token] = isFalse ? 0 : 1;
+    tokens.words[token + 1] = isBool ? BOOL : NULL;
+    return after;
+  }
+
   /** A name and its colon. */
   private key(start: number): number {
     if (this.peek(start) !== 0x22) return this.fail(start, 'a name in double quotes is missing');
@@ -233,55 +261,5 @@ export class JsonScanner {
     this.textStart = 0;
     this.textEnd = unescaped.length;
     return stop + 1;
-  }
-
-  private number(start: number, writer: Writer): number {
-    const short = start + 9 > this.bytes.length ? -1 : shortInteger(this.view, start, this.end);
-    if (short < 0) return this.anyNumber(start, writer);
-    writer.integer(short >> 4);
-    return start + (short & 15);
-  }
-
-  private anyNumber(start: number, writer: Writer): number {
-    const { view, end, digits } = this;
-    const isNegative = this.peek(start) === 0x2d;
-    const first = isNegative ? start + 1 : start;
-    digits.value = 0;
-    const point = digits.take(view, first, end);
-    if (point === first) return this.fail(point, 'a value is missing');
-    if (point - first > 1 && view.getUint8(first) === 0x30) return this.fail(first, 'a number starts with a zero');
-    const at = this.peek(point) === 0x2e ? digits.take(view, point + 1, end) : point;
-    if (at === point + 1) return this.fail(at, 'a number lacks a digit');
-    const { value } = digits;
-    const isShort =
-      at === point
-        ? value <= Number.MAX_SAFE_INTEGER && !(isNegative && value === 0)
-        : value < 1e15 && at - point <= 16;
-    if (!isShort || (this.peek(at) | 0x20) === 0x65) return this.exponent(start, at, writer);
-    if (at === point) writer.integer(isNegative ? -value : value);
-    else writer.shortFraction(isNegative ? -value : value, at - point - 1, this.bytes, start, at);
-    return at;
-  }
-
-  /** Ends a number, which may have an exponent at `from`, and passes it on as text. */
-  private exponent(start: number, from: number, writer: Writer): number {
-    let at = from;
-    if ((this.peek(at) | 0x20) === 0x65) {
-      const first = this.peek(at + 1) === 0x2b || this.peek(at + 1) === 0x2d ? at + 2 : at + 1;
-      for (at = first; this.peek(at) >= 0x30 && this.peek(at) <= 0x39; ) at++;
-      if (at === first) return this.fail(at, 'a number lacks a digit');
-    }
-    writer.numberText(this.bytes, start, at);
-    return at;
-  }
-
-  private literal(at: number, writer: Writer): number {
-    const isFalse = this.bytes[at] === 0x66;
-    const after = at + (isFalse ? 5 : 4);
-    const word = after > this.end ? 0 : this.view.getInt32(after - 4, true);
-    if (word === (isFalse ? ALSE : TRUE)) writer.bool(!isFalse);
-    else if (word === NULL && !isFalse) writer.null();
-    else return this.fail(at, 'a value is missing');
-    return after;
   }
 }

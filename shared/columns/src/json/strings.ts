@@ -20,11 +20,9 @@ export function plainRunEnd(view: DataView, start: number, end: number): number 
   return at;
 }
 
-/** A subtraction sets the top bit of the first byte that is below the number taken from it. */
+/** A subtraction sets the top bit of the first byte that is below the number taken from it. Flipping one bit puts the quote next to the control characters. */
 function specialBytes(word: number): number {
-  return (
-    ((word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080
-  );
+  return (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
 }
 
 function firstOf(found: number): number {

@@ -24,7 +24,7 @@ export class DedupeKeys {
     this.header = header === undefined ? undefined : Buffer.from(header);
     this.captures = key.map((path) => {
       const capture = new Capture();
-      attach(path, capture.cell);
+      attach(path, capture);
       return capture;
     });
   }
@@ -47,10 +47,7 @@ export class DedupeKeys {
     const { key } = this;
     key.length = 0;
     key.byte(Sort.fields);
-    for (const { exists, text } of this.captures) {
-      if (!exists || text.data.length === 1) return false;
-      key.copyFrom(text.data, 0, text.data.length);
-    }
+    for (const capture of this.captures) if (!capture.spell(key)) return false;
     return this.captures.length > 0;
   }
 

@@ -1,5 +1,17 @@
 import type { Family } from '../types/column.ts';
-import { ABSENT, BOOL, FRACTION, INTEGER, LANE_TOKENS, LONG, NULL, NUMBER, type Run } from '../types/tokens.ts';
+import {
+  ABSENT,
+  BOOL,
+  FLOAT,
+  fractionKind,
+  INSTANT,
+  INTEGER,
+  LANE_TOKENS,
+  LONG,
+  NULL,
+  NUMBER,
+  type Run,
+} from '../types/tokens.ts';
 import type { Target } from '../values/fields.ts';
 import { DISCARD, type Elements, type Members, type TimeKind, Writer } from '../values/writer.ts';
 import type { Slot } from './slot.ts';
@@ -24,6 +36,11 @@ export class Lane extends Writer implements Target {
     this.start = index * LANE_TOKENS * 2;
   }
 
+  /** Where the current row's token is; -1 if the row has given no value. */
+  get currentToken(): number {
+    return this.filled === this.run.place + 2 ? this.start + this.run.place : -1;
+  }
+
   begin(exact: boolean): Writer {
     const { place } = this.run;
     if (place < 0) return this.slot.cell.begin(exact);
@@ -31,6 +48,18 @@ export class Lane extends Writer implements Target {
     this.filled = place + 2;
     this.run.turn.given++;
     return this;
+  }
+
+  /** For a reader's hot loop: `begin` and a token in one step. False if the value must go by `begin`. */
+  offer(first: number, second: number): boolean {
+    const { run, filled } = this;
+    if (filled !== run.place) return false;
+    const { words } = run.tokens;
+    words[this.start + filled] = first;
+    words[this.start + filled + 1] = second;
+    this.filled = filled + 2;
+    run.turn.given++;
+    return true;
   }
 
   /** In place of a token, for a value that has none. The column is brought up to the current row first. */
@@ -79,7 +108,7 @@ export class Lane extends Writer implements Target {
   }
 
   override shortFraction(unscaled: number, scale: number, bytes: Buffer, start: number, end: number): void {
-    if (bytes === this.run.tokens.bytes) this.putNumber(unscaled, start, FRACTION - scale - ((end - start) << 4));
+    if (bytes === this.run.tokens.bytes) this.putNumber(unscaled, start, fractionKind(scale, end - start));
     else this.column().shortFraction(unscaled, scale, bytes, start, end);
   }
 
@@ -88,11 +117,11 @@ export class Lane extends Writer implements Target {
   }
 
   override float(value: number): void {
-    this.column().float(value);
+    this.putNumber(value, 8, FLOAT);
   }
 
   override float32(value: number): void {
-    this.column().float32(value);
+    this.putNumber(value, 4, FLOAT);
   }
 
   override decimal(unscaled: bigint, scale: number): void {
@@ -108,7 +137,8 @@ export class Lane extends Writer implements Target {
   }
 
   override time(ticks: number | bigint, scale: number, kind: TimeKind): void {
-    this.column().time(ticks, scale, kind);
+    if (typeof ticks === 'number' && kind === 'instant') this.putNumber(ticks, scale, INSTANT);
+    else this.column().time(ticks, scale, kind);
   }
 
   beginArray(): Elements {

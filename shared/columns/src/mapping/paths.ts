@@ -2,6 +2,8 @@ import type { FieldPath } from '@viewgate/core';
 import { Fields, type Target } from '../values/fields.ts';
 import { Recording } from '../values/recording.ts';
 import { DISCARD, type Elements, type Members, type Writer } from '../values/writer.ts';
+import { Capture } from './captures.ts';
+import type { Lane } from './lane.ts';
 import { ObjectWriter, Spread, type SpreadColumn } from './spread.ts';
 
 /** For a field that feeds no column, yet is not unknown. */
@@ -77,8 +79,17 @@ export class PathTree {
       const onOther = (): void => (isTakenWhole ? undefined : spread?.refuse());
       targets.push(new Branch(this.toFields(prefix, isTakenWhole ? () => {} : watch), spread, onOther, () => {}));
     }
-    return targets.length > 1 ? new Fanout(targets) : (targets[0] ?? IGNORED);
+    if (targets.length < 2) return targets[0] ?? IGNORED;
+    // A path of several steps can be written in two ways, and a lane does not say by which its value came.
+    return new Fanout(targets, prefix.indexOf('.') === prefix.length - 1 ? shareLane(targets) : undefined);
   }
+}
+
+/** Where a field feeds just one column and a key, a reader may fill the column's lane, and the key looks there. */
+function shareLane([first, second, third]: readonly Target[]): Lane | undefined {
+  if (third !== undefined || !(second instanceof Capture)) return undefined;
+  second.twin = first?.lane;
+  return second.twin;
 }
 
 /** A step of a path. */
@@ -113,7 +124,10 @@ class Branch extends ObjectWriter implements Target {
 class Fanout extends Recording implements Target {
   private exact = true;
 
-  constructor(private readonly targets: readonly Target[]) {
+  constructor(
+    private readonly targets: readonly Target[],
+    readonly lane: Lane | undefined,
+  ) {
     super(() => {
       for (const target of targets) this.replay(0, target.begin(this.exact));
     });

@@ -81,7 +81,7 @@ export class Router<Table> {
     const id = JSON.stringify(when.field);
     if (!this.captures.has(id)) {
       this.captures.set(id, new Capture());
-      paths.addReader(when.field, this.captures.get(id)!.cell);
+      paths.addReader(when.field, this.captures.get(id)!);
     }
     const capture = this.captures.get(id)!;
     const { text } = capture;

@@ -1,4 +1,5 @@
 import { MemberNames } from '../binary/member-names.ts';
+import { INTEGER } from '../types/tokens.ts';
 import type { Writer } from '../values/writer.ts';
 import { type CompiledField, Message, type TryRead } from './message.ts';
 import { GROUP, SIZED, VARINT } from './wire.ts';
@@ -65,8 +66,7 @@ function valueSource(wireType: number, low: string, high: string): string {
     return `if (bytes[at] < 0x80) { ${low} = at + 1; at = ${high} = ${low} + bytes[at]; } else ${byWire}`;
   if (wireType !== VARINT) return byWire;
   return `if (bytes[at] < 0x80) ${low} = bytes[at++];
-    else if (bytes[at + 1] < 0x80) { ${low} = (bytes[at] & 0x7f) | (bytes[at + 1] << 7); at += 2; }
-    else ${byWire}`;
+    else { wire.at = at; ${low} = wire.varint(); ${high} = wire.high; at = wire.at; }`;
 }
 
 function objectSource(fields: readonly CompiledField[]): string {
@@ -86,7 +86,11 @@ function writeSource({ single, writeDefault }: CompiledField, i: number): string
   if (single instanceof Message) {
     return `${to} if (!type${i}.readInOrder(wire, to, ${words})) type${i}.readInAnyOrder(wire, to, ${words});`;
   }
-  return `${to} ${writeDefault ? `if (!has${i}) field${i}.writeDefault(to); else` : ''} write${i}(to, ${words}, bytes);`;
+  const write = `write${i}(to, ${words}, bytes);`;
+  if (writeDefault) return `${to} if (has${i}) ${write} else field${i}.writeDefault(to);`;
+  if (single.plain === undefined) return `${to} ${write}`;
+  const offer = `places[${i}].lane?.offer(low${i}, ${single.plain === 'text' ? `high${i}` : INTEGER})`;
+  return `if (${single.plain === 'integer' ? `(low${i} >> 31 | high${i}) !== 0 || ` : ''}!${offer}) { ${to} ${write} }`;
 }
 
 function tagBytes(number: number, wireType: number): number[] {

@@ -13,6 +13,8 @@ export interface Scalar {
   readonly constant: (text: string) => (out: Writer) => void;
   /** The value as a map's key, for the types that may be one and are not text already. */
   readonly key?: (low: number, high: number) => number | bigint | boolean;
+  /** Set if the two words are a string's token, or if the first is the value wherever both are small. */
+  readonly plain?: 'text' | 'integer';
 }
 
 const bits = new DataView(new ArrayBuffer(8));
@@ -36,15 +38,15 @@ function wholeConstant(text: string): (out: Writer) => void {
   return (out) => writeWhole(out, value);
 }
 
-function whole(key: Scalar['key'], write: WriteScalar): Scalar {
-  return { wireType: VARINT, write, constant: wholeConstant, key };
+function whole(key: Scalar['key'], write: WriteScalar, plain?: 'integer'): Scalar {
+  return { wireType: VARINT, write, constant: wholeConstant, key, plain };
 }
 
 // Each `write` is spelled out, since closures of one function would share what the optimiser learns of their calls.
-const int32 = whole(signed32, (out, low) => out.integer(low));
-const uint32 = whole(unsigned32, (out, low) => out.integer(unsigned32(low)));
-const int64 = whole(signed64, (out, low, high) => writeWhole(out, signed64(low, high)));
-const uint64 = whole(unsigned64, (out, low, high) => writeWhole(out, unsigned64(low, high)));
+const int32 = whole(signed32, (out, low) => out.integer(low), 'integer');
+const uint32 = whole(unsigned32, (out, low) => out.integer(unsigned32(low)), 'integer');
+const int64 = whole(signed64, (out, low, high) => writeWhole(out, signed64(low, high)), 'integer');
+const uint64 = whole(unsigned64, (out, low, high) => writeWhole(out, unsigned64(low, high)), 'integer');
 
 export const SCALARS: Readonly<Record<string, Scalar>> = {
   int32,
@@ -77,6 +79,7 @@ export const SCALARS: Readonly<Record<string, Scalar>> = {
     wireType: SIZED,
     write: (out, start, end, bytes) => out.text(bytes, start, end),
     constant: (text) => (out) => out.string(text),
+    plain: 'text',
   },
   bytes: {
     wireType: SIZED,

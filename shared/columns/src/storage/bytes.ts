@@ -26,6 +26,17 @@ function olderView(bytes: Buffer): DataView {
   return view;
 }
 
+/** Four bytes, little-endian, with zeros for those from `end` on. */
+export function wordAt(view: DataView, at: number, end: number): number {
+  return at + 4 <= end ? view.getInt32(at, true) : lastBytes(view, at, end);
+}
+
+function lastBytes(view: DataView, start: number, end: number): number {
+  let word = 0;
+  for (let at = end - 1; at >= start; at--) word = (word << 8) | view.getUint8(at);
+  return word;
+}
+
 /** For up to `LOOP_COPY_LIMIT` bytes, a loop beats a call into the runtime. */
 export function copyShort(source: DataView, start: number, size: number, target: DataView, at: number): void {
   if (size < 4) {

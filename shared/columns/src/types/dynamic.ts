@@ -57,7 +57,10 @@ export class DynamicEncoder {
   /** `limits` are those of any JSON type inside. */
   writeDynamic(out: ByteBuffer, node: number, limits: JsonLimits): void {
     const type = infer(this.recording, node);
-    if (type.kind === 'nothing') out.byte(Code.nothing);
+    if (type.kind === 'scalar') {
+      writeCode(out, type);
+      this.writeScalar(out, node, type);
+    } else if (type.kind === 'nothing') out.byte(Code.nothing);
     else {
       this.writeType(out, type, limits, 0);
       this.writeValue(out, node, type, limits);
@@ -95,10 +98,15 @@ export class DynamicEncoder {
       const node = recording.endOf(key);
       const tag = recording.tagOf(node);
       if (tag === Tag.null) continue;
-      this.path.length = prefix;
-      if (dotted) this.path.byte(0x2e);
-      this.path.copyFrom(recording.tape, recording.startOf(key), node);
-      const path = this.internPath();
+      // Most members need no path spelled: theirs is their name, and has been seen before.
+      const isOwnPath = !dotted && tag !== Tag.object;
+      let path = isOwnPath ? this.paths.findViewed(recording.tape.view, recording.startOf(key), node) : -1;
+      if (path < 0) {
+        this.path.length = prefix;
+        if (dotted) this.path.byte(0x2e);
+        this.path.copyFrom(recording.tape, recording.startOf(key), node);
+        path = this.internPath();
+      }
       const declared = outermost ? this.declarations[path] : undefined;
       if (path < 0 || declared === 'skip') continue;
       if (tag === Tag.object && declared === undefined) this.flatten(node, leaves, outermost, true);
@@ -144,8 +152,7 @@ export class DynamicEncoder {
       out.byte(DEFAULT_JSON_LIMITS.types);
     } else {
       if (depth > 0) out.byte(Code.nullable);
-      const { code } = type.kind === 'scalar' ? type : STRING;
-      for (let i = 0; i < code.length; i++) out.byte(code[i]!);
+      writeCode(out, type.kind === 'scalar' ? type : STRING);
     }
   }
 
@@ -178,10 +185,15 @@ export class DynamicEncoder {
       out.copyFrom(recording.tape, recording.startOf(node), recording.endOf(node));
     } else if (tag === Tag.integer && type === INT64) {
       out.int64(recording.tape.view.getFloat64(recording.startOf(node), true));
-    } else {
+    } else if (tag === Tag.true || tag === Tag.false) out.byte(tag === Tag.true ? 1 : 0);
+    else {
       if (!this.converters.has(type)) this.converters.set(type, this.converterFor(type.name));
       const cause = this.converters.get(type)!.convert(recording, node, out);
       if (cause !== undefined) this.problem.note(cause);
     }
   }
+}
+
+function writeCode(out: ByteBuffer, { code }: Scalar): void {
+  for (let i = 0; i < code.length; i++) out.byte(code[i]!);
 }

@@ -1,10 +1,10 @@
 import { digits, POWERS_OF_TEN } from '../values/digits.ts';
-import { narrow, nearestDouble } from '../values/floats.ts';
+import { narrow, narrowsPlainly, nearestDouble } from '../values/floats.ts';
 import { shortestFloat32 } from '../values/spelling.ts';
 import type { TimeKind } from '../values/writer.ts';
 import type { Family, Problem } from './column.ts';
 import { FixedColumn, putBigint, putInteger, putLong, setInteger } from './fixed.ts';
-import { FRACTION, INTEGER, LONG, lengthOf, scaleOf, type Tokens } from './tokens.ts';
+import { FLOAT, FRACTION, INTEGER, LONG, scaleOf, type Tokens } from './tokens.ts';
 
 const NOT_A_NUMBER = 'it is not a number';
 const OUT_OF_RANGE = 'it is out of range';
@@ -130,11 +130,16 @@ export class DecimalColumn extends NumberColumn {
   }
 
   override takeTokens({ words, numbers }: Tokens, from: number, to: number): number {
+    const { data, width } = this;
+    const view = data.reserve(((to - from) >> 1) * width);
     let at = from;
-    for (; at < to && words[at + 1]! <= FRACTION; at += 2) {
-      const shifted = this.rescaled(numbers[at >> 1]!, scaleOf(words[at + 1]!));
+    for (; at < to; at += 2, data.length += width) {
+      const kind = words[at + 1]!;
+      const scale = kind <= FRACTION ? scaleOf(kind) : 0;
+      if (scale === 0 && kind !== INTEGER) break;
+      const shifted = this.rescaled(scale === 0 ? words[at]! : numbers[at >> 1]!, scale);
       if (Number.isNaN(shifted)) break;
-      putInteger(this.data, this.width, shifted);
+      setInteger(view, data.length, width, shifted);
     }
     return at;
   }
@@ -195,34 +200,38 @@ export class FloatColumn extends NumberColumn {
   }
 
   override shortFraction(unscaled: number, scale: number, bytes: Buffer, start: number, end: number): void {
-    this.putWritten(unscaled / POWERS_OF_TEN[scale]!, bytes, start, end);
+    this.longFraction(unscaled / POWERS_OF_TEN[scale]!, bytes, start, end);
   }
 
-  override takeTokens(tokens: Tokens, from: number, to: number): number {
-    const { words, numbers, bytes } = tokens;
+  override longFraction(nearest: number, bytes: Buffer, start: number, end: number): void {
+    this.put(this.width === 8 ? nearest : narrow(nearest, this.width === 4 ? 24 : 8, bytes, start, end), true);
+  }
+
+  override takeTokens({ words, numbers }: Tokens, from: number, to: number): number {
+    const { data, width } = this;
+    const view = data.reserve(((to - from) >> 1) * width);
     let at = from;
-    for (; at < to; at += 2) {
+    for (; at < to; at += 2, data.length += width) {
       const kind = words[at + 1]!;
-      // Neither can be out of range.
-      if (kind === INTEGER) this.float(words[at]!);
-      else if (kind > FRACTION) break;
-      else this.shortFraction(numbers[at >> 1]!, scaleOf(kind), bytes, words[at]!, words[at]! + lengthOf(kind));
+      let value = numbers[at >> 1]!;
+      if (kind <= FRACTION) value /= POWERS_OF_TEN[scaleOf(kind)]!;
+      else if (kind === INTEGER) value = words[at]!;
+      else if (kind !== LONG && (kind !== FLOAT || words[at]! < width)) break;
+      if (width === 8) view.setFloat64(data.length, value, true);
+      else if (width === 4 && narrowsPlainly(value)) view.setFloat32(data.length, value, true);
+      else break;
     }
     return at;
   }
 
   override numberText(bytes: Buffer, start: number, end: number): void {
     if (digits.scan(bytes, start, end)) {
-      this.putWritten(nearestDouble(bytes, start, end), bytes, start, end);
+      this.longFraction(nearestDouble(bytes, start, end), bytes, start, end);
       return;
     }
     const word = end - start < 16 ? NOT_FINITE.exec(bytes.toString('latin1', start, end)) : null;
     if (word === null) this.problem.note(NOT_A_NUMBER);
     else this.put(word[2] ? Number.NaN : Number(`${word[1]}Infinity`), false);
-  }
-
-  private putWritten(nearest: number, bytes: Buffer, start: number, end: number): void {
-    this.put(this.width === 8 ? nearest : narrow(nearest, this.width === 4 ? 24 : 8, bytes, start, end), true);
   }
 
   private put(value: number, wasFinite: boolean): void {

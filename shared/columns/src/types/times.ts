@@ -3,8 +3,8 @@ import { digits, POWERS_OF_TEN } from '../values/digits.ts';
 import type { TimeKind } from '../values/writer.ts';
 import type { Zone } from '../values/zones.ts';
 import type { Family, Problem } from './column.ts';
-import { FixedColumn, putInteger, putLong } from './fixed.ts';
-import type { Tokens } from './tokens.ts';
+import { FixedColumn, putInteger, putLong, setInteger } from './fixed.ts';
+import { INSTANT, INTEGER, LONG, type Tokens } from './tokens.ts';
 
 const OUT_OF_RANGE = 'it is outside the range of the type';
 const NARROW_DAYS: Days = { first: dayNumber(1900, 1, 1), last: dayNumber(2299, 12, 31) };
@@ -42,8 +42,7 @@ abstract class TemporalColumn extends FixedColumn {
   protected abstract put(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void;
 
   override integer(value: number): void {
-    const size = Math.abs(value);
-    this.putTicks(value, this.unit ?? (size < 1e11 ? 0 : size < 1e14 ? 3 : 6), 'number');
+    this.putTicks(value, this.scaleOfCount(value), 'number');
   }
 
   override numberText(bytes: Buffer, start: number, end: number): void {
@@ -73,6 +72,11 @@ abstract class TemporalColumn extends FixedColumn {
     }
   }
 
+  protected scaleOfCount(count: number): number {
+    const size = Math.abs(count);
+    return this.unit ?? (size < 1e11 ? 0 : size < 1e14 ? 3 : 6);
+  }
+
   protected putNegative(seconds: number, nanosecond: number, kind: TimeKind | 'number'): void {
     if (nanosecond === 0) this.put(0 - seconds, 0, kind);
     else this.put(-seconds - 1, 1e9 - nanosecond, kind);
@@ -93,6 +97,7 @@ export class DateTimeColumn extends TemporalColumn {
   private readonly ticksAfterIt: number;
   private readonly ticksPerSecond: number;
   private readonly tickSize: number;
+  private readonly scale: number;
 
   constructor(type: string, options: TimeOptions, scale: number | undefined) {
     super(type, options, scale === undefined ? 4 : 8);
@@ -104,7 +109,8 @@ export class DateTimeColumn extends TemporalColumn {
     this.first = scale === undefined ? 0 : Math.max(days.first * SECONDS_A_DAY, -this.lastFullSecond - 1);
     this.last =
       scale === undefined ? 0xffff_ffff : Math.min((days.last + 1) * SECONDS_A_DAY - 1, this.lastFullSecond + 1);
-    this.ticksPerSecond = POWERS_OF_TEN[scale ?? 0]!;
+    this.scale = scale ?? 0;
+    this.ticksPerSecond = POWERS_OF_TEN[this.scale]!;
     this.tickSize = 1e9 / this.ticksPerSecond;
   }
 
@@ -119,7 +125,29 @@ export class DateTimeColumn extends TemporalColumn {
     }
   }
 
-  override takeTokens({ words, bytes, view }: Tokens, from: number, to: number): number {
+  override takeTokens(tokens: Tokens, from: number, to: number): number {
+    return tokens.words[from + 1]! >= 0 ? this.takeTexts(tokens, from, to) : this.takeCounts(tokens, from, to);
+  }
+
+  private takeCounts({ words, numbers }: Tokens, from: number, to: number): number {
+    const { data, width, scale, ticksPerSecond } = this;
+    const least = Math.max(this.first * ticksPerSecond, -Number.MAX_SAFE_INTEGER);
+    const most = Math.min(this.last * ticksPerSecond, Number.MAX_SAFE_INTEGER);
+    const view = data.reserve(((to - from) >> 1) * width);
+    let at = from;
+    for (; at < to; at += 2, data.length += width) {
+      const kind = words[at + 1]!;
+      if (kind !== INSTANT && kind !== LONG && kind !== INTEGER) break;
+      const count = kind === INTEGER ? words[at]! : numbers[at >> 1]!;
+      const shift = scale - (kind === INSTANT ? words[at]! : this.scaleOfCount(count));
+      const ticks = shift >= 0 ? count * POWERS_OF_TEN[shift]! : Math.floor(count / POWERS_OF_TEN[-shift]!);
+      if (!(ticks >= least && ticks <= most)) break;
+      setInteger(view, data.length, width, ticks);
+    }
+    return at;
+  }
+
+  private takeTexts({ words, bytes, view }: Tokens, from: number, to: number): number {
     const { written, first, lastFullSecond } = this;
     const last = Math.min(this.last, lastFullSecond);
     let at = from;

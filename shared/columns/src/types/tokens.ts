@@ -19,7 +19,14 @@ export const LONG = -4;
 export const NUMBER = -5;
 /** The first word is 1 or 0. */
 export const BOOL = -6;
-/** Less the scale, and less 16 times the length of its text, which starts at the first word. The double is unscaled. */
+/** The double counts ticks since the epoch, and the first word is their scale. */
+export const INSTANT = -7;
+/** The double is the value. The first word is its width in bytes. */
+export const FLOAT = -8;
+/**
+ * Less the scale, and less 16 times the length of its text, which starts at the first word. The double is unscaled. A
+ * scale of 0 stands for a longer number, and the double is then the one nearest to it.
+ */
 export const FRACTION = -16;
 
 /** Values that wait to go into their columns together, which lets each column keep its state in registers. */
@@ -51,16 +58,24 @@ export class Tokens {
     else if (kind === BOOL) writer.bool(first === 1);
     else if (kind === LONG) writer.integer(this.numbers[at >> 1]!);
     else if (kind === NUMBER) writer.numberText(bytes, first, this.numbers[at >> 1]! | 0);
+    else if (kind === INSTANT) writer.time(this.numbers[at >> 1]!, first, 'instant');
+    else if (kind === FLOAT && first === 4) writer.float32(this.numbers[at >> 1]!);
+    else if (kind === FLOAT) writer.float(this.numbers[at >> 1]!);
+    else if (scaleOf(kind) === 0) writer.longFraction(this.numbers[at >> 1]!, bytes, first, first + lengthOf(kind));
     else writer.shortFraction(this.numbers[at >> 1]!, scaleOf(kind), bytes, first, first + lengthOf(kind));
   }
 }
 
-export function scaleOf(fractionKind: number): number {
-  return (FRACTION - fractionKind) & 15;
+export function fractionKind(scale: number, length: number): number {
+  return FRACTION - scale - (length << 4);
 }
 
-export function lengthOf(fractionKind: number): number {
-  return (FRACTION - fractionKind) >> 4;
+export function scaleOf(kind: number): number {
+  return (FRACTION - kind) & 15;
+}
+
+export function lengthOf(kind: number): number {
+  return (FRACTION - kind) >> 4;
 }
 
 /** Some rows whose simple values wait as tokens. If anything is wrong with one of them, all are taken back. */

@@ -1,50 +1,67 @@
 import { digits, POWERS_OF_TEN } from './digits.ts';
 
 const SPLITTER = 2 ** 27 + 1;
+/** Within this, nothing in `scaledDouble` overflows or loses bits to underflow. */
+const LARGEST_POWER = 250;
+const LARGEST_FLOAT32 = 2 ** 128 - 2 ** 104;
 const bits = new DataView(new ArrayBuffer(8));
+
+/** Each power of ten from the least on, as the nearest double and what that lacks. */
+const POWERS = new Float64Array(4 * LARGEST_POWER + 2);
+for (let power = 0, exact = 1n; power <= LARGEST_POWER; power++, exact *= 10n) {
+  const large = Number(exact);
+  const largeRest = Number(exact - BigInt(large));
+  const small = 1 / large;
+  const shortfall = 1 - small * large - productError(small, large) - small * largeRest;
+  POWERS.set([large, largeRest], 2 * (LARGEST_POWER + power));
+  POWERS.set([small, shortfall * small], 2 * (LARGEST_POWER - power));
+}
 
 /** The double nearest to the text that `digits` has just scanned. */
 export function nearestDouble(bytes: Buffer, start: number, end: number): number {
-  const { count } = digits;
-  const exponent = digits.point - count;
-  let size = Number.NaN;
-  if (count <= 15 && Math.abs(exponent) <= 22) {
-    // Both operands are exact, so one operation rounds correctly.
-    const whole = digits.slice(0, count);
-    size = exponent < 0 ? whole / POWERS_OF_TEN[-exponent]! : whole * POWERS_OF_TEN[exponent]!;
-  } else if (count <= 18 && exponent < 0 && exponent >= -22) {
-    size = divideLong(digits.slice(0, count - 9) * 1e9, digits.slice(count - 9, count), POWERS_OF_TEN[-exponent]!);
-  }
+  const { count, point } = digits;
+  const cut = Math.min(count, 15);
+  const size =
+    count > 20
+      ? Number.NaN
+      : scaledDouble(digits.slice(0, cut), POWERS_OF_TEN[count - cut]!, digits.slice(cut, count), point - count);
   if (Number.isNaN(size)) return Number(bytes.toString('latin1', start, end));
   return digits.negative ? -size : size;
 }
 
 /**
- * (high + low) / divisor, all three exact, worked out to about 100 bits. NaN if that is too near halfway between two
- * doubles to tell. Printed doubles have 16 or 17 digits, and this spares each of them a string.
+ * The double nearest to (high * shift + low) * 10^power, where all are exact and `low` is below `shift`. It is worked out
+ * to about 90 bits, and is NaN if that is too near halfway between two doubles to tell. This spares each number a string.
  */
-function divideLong(high: number, low: number, divisor: number): number {
-  const sum = high + low;
-  const quotient = sum / divisor;
-  const product = quotient * divisor;
-  const quotientHigh = upperHalf(quotient);
-  const divisorHigh = upperHalf(divisor);
-  const quotientLow = quotient - quotientHigh;
-  const divisorLow = divisor - divisorHigh;
-  const productError =
-    quotientHigh * divisorHigh -
-    product +
-    quotientHigh * divisorLow +
-    quotientLow * divisorHigh +
-    quotientLow * divisorLow;
-  const correction = (sum - product - productError + (low - (sum - high))) / divisor;
-  const result = quotient + correction * (1 + 1e-9);
-  return result === quotient + correction * (1 - 1e-9) ? result : Number.NaN;
+export function scaledDouble(high: number, shift: number, low: number, power: number): number {
+  if (power < -LARGEST_POWER || power > LARGEST_POWER) return Number.NaN;
+  const factor = POWERS[2 * (LARGEST_POWER + power)]!;
+  const factorRest = POWERS[2 * (LARGEST_POWER + power) + 1]!;
+  const whole = high * shift;
+  const product = whole * factor;
+  const correction = productError(whole, factor) + whole * factorRest + (productError(high, shift) + low) * factor;
+  const result = product + correction * (1 + 1e-12);
+  return result === product + correction * (1 - 1e-12) ? result : Number.NaN;
+}
+
+/** Exactly what rounding takes from `left * right`. */
+function productError(left: number, right: number): number {
+  const leftHigh = upperHalf(left);
+  const rightHigh = upperHalf(right);
+  const leftLow = left - leftHigh;
+  const rightLow = right - rightHigh;
+  return leftHigh * rightHigh - left * right + leftHigh * rightLow + leftLow * rightHigh + leftLow * rightLow;
 }
 
 function upperHalf(value: number): number {
   const scaled = value * SPLITTER;
   return scaled - (scaled - value);
+}
+
+/** True only if the double is in single precision's range, and not halfway between two of its values. */
+export function narrowsPlainly(value: number): boolean {
+  bits.setFloat64(0, value);
+  return Math.abs(value) <= LARGEST_FLOAT32 && ((bits.getInt32(4) & 0x0fff_ffff) !== 0 || Math.fround(value) === value);
 }
 
 /**
@@ -53,8 +70,8 @@ function upperHalf(value: number): number {
  */
 export function narrow(value: number, precision: number, bytes?: Buffer, start = 0, end = 0): number {
   if (value === 0 || !Number.isFinite(value)) return value;
+  if (precision === 24 && narrowsPlainly(value)) return Math.fround(value);
   bits.setFloat64(0, value);
-  if (precision === 24 && (bits.getInt32(4) & 0x0fff_ffff) !== 0) return Math.fround(value);
   const exponent = Math.max(((bits.getUint16(0) >> 4) & 0x7ff) - 1023, -126) - precision + 1;
   bits.setUint32(0, (exponent + 1023) << 20);
   bits.setUint32(4, 0);

@@ -35,6 +35,11 @@ export abstract class Writer {
     this.numberText(bytes, start, end);
   }
 
+  /** A number's text, with the double that is nearest to it. */
+  longFraction(_nearest: number, bytes: Buffer, start: number, end: number): void {
+    this.numberText(bytes, start, end);
+  }
+
   bigint(value: bigint): void {
     this.spelledNumber(String(value));
   }
