@@ -1,7 +1,10 @@
 import type { ByteBuffer } from '../storage/bytes.ts';
 import type { NumberList } from '../storage/lists.ts';
 
-const [C1, C2, C3, C4] = [0x239b961b, 0xab0e9789 | 0, 0x38b34ae5, 0xa1e38b93 | 0];
+const C1 = 0x239b961b;
+const C2 = 0xab0e9789 | 0;
+const C3 = 0x38b34ae5;
+const C4 = 0xa1e38b93 | 0;
 
 /**
  * Adds the four words of MurmurHash3 (x86, 128 bits, seed 0), and uses up `key`. Ledgers hold these hashes, so they must
@@ -10,8 +13,9 @@ const [C1, C2, C3, C4] = [0x239b961b, 0xab0e9789 | 0, 0x38b34ae5, 0xa1e38b93 | 0
 export function pushKeyHash(key: ByteBuffer, hashes: NumberList): void {
   const size = key.length;
   // Zeros after the tail leave its hash as it is, and let it be read as words.
-  key.repeat(0, 16 - (size & 15));
-  const { view } = key;
+  const view = key.reserve(16);
+  view.setFloat64(size, 0);
+  view.setFloat64(size + 8, 0);
   let h1 = 0;
   let h2 = 0;
   let h3 = 0;
@@ -23,7 +27,7 @@ export function pushKeyHash(key: ByteBuffer, hashes: NumberList): void {
     h2 ^= Math.imul(rotate(Math.imul(view.getInt32(at + 4, true), C2), 16), C3);
     if (isFull) h2 = (Math.imul(rotate(h2, 17) + h3, 5) + 0x0bcaa747) | 0;
     h3 ^= Math.imul(rotate(Math.imul(view.getInt32(at + 8, true), C3), 17), C4);
-    if (isFull) h3 = (Math.imul(rotate(h3, 15) + h4, 5) + 0x96cd1c35) | 0;
+    if (isFull) h3 = (Math.imul(rotate(h3, 15) + h4, 5) + (0x96cd1c35 | 0)) | 0;
     h4 ^= Math.imul(rotate(Math.imul(view.getInt32(at + 12, true), C4), 18), C1);
     if (isFull) h4 = (Math.imul(rotate(h4, 13) + h1, 5) + 0x32ac3b17) | 0;
   }
@@ -32,10 +36,13 @@ export function pushKeyHash(key: ByteBuffer, hashes: NumberList): void {
   h3 = avalanche(((h3 ^ size) + h1) | 0);
   h4 = avalanche(((h4 ^ size) + h1) | 0);
   h1 = (avalanche(h1) + h2 + h3 + h4) | 0;
-  hashes.push(h1);
-  hashes.push((h2 + h1) | 0);
-  hashes.push((h3 + h1) | 0);
-  hashes.push((h4 + h1) | 0);
+  const words = hashes.reserve(4);
+  const first = hashes.length;
+  hashes.length = first + 4;
+  words[first] = h1;
+  words[first + 1] = h2 + h1;
+  words[first + 2] = h3 + h1;
+  words[first + 3] = h4 + h1;
 }
 
 function rotate(word: number, bits: number): number {

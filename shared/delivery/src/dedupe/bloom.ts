@@ -8,6 +8,8 @@ export class BloomFilter {
   private readonly words: Int32Array;
   private readonly mask: number;
   private keys = 0;
+  /** V8 would drop a read whose result is not kept. */
+  prefetched = 0;
 
   constructor(expectedKeys: number) {
     const blocks = Math.min(
@@ -24,6 +26,11 @@ export class BloomFilter {
 
   get capacity(): number {
     return (this.mask + 1) * KEYS_A_BLOCK;
+  }
+
+  /** A loop of these waits for many blocks at once, and `add` then finds them in the processor's cache. */
+  prefetch(first: number): void {
+    this.prefetched ^= this.words[4 * (first & this.mask)]!;
   }
 
   /** Takes the first two words of a key's hash. True if the key may have been added before. */

@@ -8,6 +8,13 @@ import type { Origins } from './origins.ts';
 
 type Tables = Parcel['tables'];
 
+/** A new filter has room for this many blocks like the next, since loading it again reads every key. */
+const BLOCKS_AHEAD = 64;
+/** V8 compiles a short loop that is called often sooner, and only once. */
+const ROWS_A_CALL = 256;
+/** A sieve of this many bytes stays in the processor's cache, and stops most rows before a set is asked. */
+const SIEVE_BYTES = 2 ** 16;
+
 interface Candidate extends Sighting {
   readonly table: number;
   readonly row: number;
@@ -66,13 +73,7 @@ export class Deduplicator {
     // A replay is small and has no filter to keep up, so it asks the ledger about every key.
     const suspects = suspectKeys(tables, isReplay ? undefined : await this.filterFor(ledger, tables));
     if (suspects.length === 0) return tables;
-    const firstWords = new Set<number>();
-    for (let at = 0; at < suspects.length; at += 2) firstWords.add(suspects[at]! >> 2);
-
-    const contenders = tables.map(({ rows, list }) => {
-      const hashes = hashesOf(rows);
-      return { rows, list: keepRows(list, (row) => firstWords.has(hashes[4 * row]! >> 2) && hasKey(hashes, row)) };
-    });
+    const contenders = rowsLike(suspects, tables);
     const [winners, valid] = await Promise.all([ledger.lookUp(suspects), vet(contenders)]);
     const byKey = new Map<string, Candidate[]>();
     for (const [table, { rows, list }] of valid.entries()) {
@@ -97,7 +98,7 @@ export class Deduplicator {
     if (this.filter && this.filter.size + coming <= this.reloadAt) return this.filter;
     this.filter = undefined;
     const keys = (await ledger.count()) + coming;
-    const filter = new BloomFilter(6 * keys);
+    const filter = new BloomFilter(Math.max(6 * keys, BLOCKS_AHEAD * coming));
     await ledger.forEachKey((first, second) => void filter.add(first, second));
     this.reloadAt = Math.max(filter.capacity, 2 * keys);
     this.filter = filter;
@@ -109,14 +110,37 @@ export class Deduplicator {
 function suspectKeys(tables: Tables, filter: BloomFilter | undefined): Uint32Array {
   const suspects: number[] = [];
   for (const { rows, list } of tables) {
-    const hashes = hashesOf(rows);
-    for (let at = 0; at < list.length; at++) {
-      const row = list[at]!;
-      const [first, second] = [hashes[4 * row]!, hashes[4 * row + 1]!];
-      if (hasKey(hashes, row) && (!filter || filter.add(first, second))) suspects.push(first, second);
+    for (let from = 0; from < list.length; from += ROWS_A_CALL) {
+      addSuspects(hashesOf(rows), list.subarray(from, from + ROWS_A_CALL), filter, suspects);
     }
   }
   return Uint32Array.from(suspects);
+}
+
+function addSuspects(hashes: Uint32Array, list: RowList, filter: BloomFilter | undefined, suspects: number[]): void {
+  if (filter) for (let at = 0; at < list.length; at++) filter.prefetch(hashes[4 * list[at]!]! | 0);
+  for (let at = 0; at < list.length; at++) {
+    const row = list[at]!;
+    const first = hashes[4 * row]! | 0;
+    const second = hashes[4 * row + 1]! | 0;
+    if (hasKey(hashes, row) && (!filter || filter.add(first, second))) suspects.push(first, second);
+  }
+}
+
+/** The rows whose key begins as one of the suspects does. */
+function rowsLike(suspects: Uint32Array, tables: Tables): Tables {
+  const sieve = new Uint8Array(SIEVE_BYTES);
+  const firstWords = new Set<number>();
+  for (let at = 0; at < suspects.length; at += 2) {
+    sieve[suspects[at]! % SIEVE_BYTES] = 1;
+    firstWords.add(suspects[at]! >> 2);
+  }
+  return tables.map(({ rows, list }) => {
+    const hashes = hashesOf(rows);
+    const isLike = (row: number): boolean =>
+      sieve[hashes[4 * row]! & (SIEVE_BYTES - 1)] === 1 && firstWords.has(hashes[4 * row]! >> 2) && hasKey(hashes, row);
+    return { rows, list: keepRows(list, isLike) };
+  });
 }
 
 function sightingOf(rows: TableRows, row: number, origins: Origins): Sighting {
@@ -130,28 +154,34 @@ function sightingOf(rows: TableRows, row: number, origins: Origins): Sighting {
 }
 
 export function winnersOf(tables: Tables, origins: Origins): Winners {
-  const keyed = tables.map(({ rows, list }): [TableRows, RowList] => {
-    const hashes = hashesOf(rows);
-    return [rows, keepRows(list, (row) => hasKey(hashes, row))];
-  });
-  const count = keyed.reduce((sum, [, list]) => sum + list.length, 0);
-  const [key, check, item] = [new Uint32Array(2 * count), new Uint32Array(2 * count), new Uint32Array(count)];
-  const [source, offset, time] = [new Float64Array(count), new Float64Array(count), new Float64Array(count)];
-  let to = 0;
-  for (const [rows, list] of keyed) {
-    const hashes = hashesOf(rows);
-    for (let at = 0; at < list.length; at++, to++) {
-      const row = list[at]!;
-      const record = rows.recordOf(row);
-      key[2 * to] = hashes[4 * row]!;
-      key[2 * to + 1] = hashes[4 * row + 1]!;
-      check[2 * to] = hashes[4 * row + 2]!;
-      check[2 * to + 1] = hashes[4 * row + 3]!;
-      source[to] = origins.sourceOf(record);
-      offset[to] = origins.offsetOf(record);
-      item[to] = rows.itemOf(row);
-      time[to] = origins.timeOf(record);
+  const most = tables.reduce((sum, { list }) => sum + list.length, 0);
+  const [key, check, item] = [new Uint32Array(2 * most), new Uint32Array(2 * most), new Uint32Array(most)];
+  const [source, offset, time] = [new Float64Array(most), new Float64Array(most), new Float64Array(most)];
+  const winners = { count: 0, latest: 0, key, check, source, offset, item, time };
+  for (const { rows, list } of tables) {
+    for (let from = 0; from < list.length; from += ROWS_A_CALL) {
+      addWinners(winners, rows, list.subarray(from, from + ROWS_A_CALL), origins);
     }
   }
-  return { key, check, source, offset, item, time };
+  return winners;
+}
+
+function addWinners(winners: Winners, rows: TableRows, list: RowList, origins: Origins): void {
+  const { key, check, source, offset, item, time } = winners;
+  const hashes = hashesOf(rows);
+  for (let at = 0; at < list.length; at++) {
+    const row = list[at]!;
+    if (!hasKey(hashes, row)) continue;
+    const to = winners.count++;
+    const record = rows.recordOf(row);
+    key[2 * to] = hashes[4 * row]!;
+    key[2 * to + 1] = hashes[4 * row + 1]!;
+    check[2 * to] = hashes[4 * row + 2]!;
+    check[2 * to + 1] = hashes[4 * row + 3]!;
+    source[to] = origins.sourceOf(record);
+    offset[to] = origins.offsetOf(record);
+    item[to] = rows.itemOf(row);
+    time[to] = origins.timeOf(record);
+    if (time[to]! > winners.latest) winners.latest = time[to]!;
+  }
 }

@@ -10,6 +10,10 @@ const SYNC_SECONDS = 30;
 
 /** Winners, column by column. A key's hash is split into two halves of two words each. */
 export interface Winners {
+  /** The columns may have room for more. */
+  count: number;
+  /** The time of the latest, or 0. */
+  latest: number;
   readonly key: Uint32Array;
   readonly check: Uint32Array;
   readonly source: Float64Array;
@@ -114,18 +118,16 @@ export class Ledger {
 
   /** One part, in the era of its latest record, so that it is there whole or not at all. Writing it twice is harmless. */
   async write(winners: Winners): Promise<void> {
-    const count = winners.time.length;
+    const { count, latest } = winners;
     if (count === 0) return;
-    let latest = 0;
-    for (const time of winners.time) if (time > latest) latest = time;
     const era = Math.min(2 ** 31 - 1, Math.floor(latest / Math.max(this.stream.dedupe?.window ?? 0, SHORTEST_ERA_MS)));
     const rows = nativeColumns(count, [
-      ['key', 'UInt64', winners.key],
-      ['check', 'UInt64', winners.check],
-      ['source', 'Float64', winners.source],
-      ['offset', 'Float64', winners.offset],
-      ['item', 'UInt32', winners.item],
-      ['time', 'Float64', winners.time],
+      ['key', 'UInt64', winners.key.subarray(0, 2 * count)],
+      ['check', 'UInt64', winners.check.subarray(0, 2 * count)],
+      ['source', 'Float64', winners.source.subarray(0, count)],
+      ['offset', 'Float64', winners.offset.subarray(0, count)],
+      ['item', 'UInt32', winners.item.subarray(0, count)],
+      ['time', 'Float64', winners.time.subarray(0, count)],
       ['era', 'Int32', new Int32Array(count).fill(era)],
     ]);
     // Keys that only one replica has would keep the others from taking over.
