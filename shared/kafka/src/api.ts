@@ -42,10 +42,15 @@ export interface Fetcher {
   close(): Promise<void>;
 }
 
+export interface Outgoing extends Message {
+  /** If given, only this part of `value` is sent. Many messages can then share a buffer, and need no slice each. */
+  readonly valuePart?: { readonly start: number; readonly end: number };
+}
+
 /** Idempotent, with acks=all. Concurrent calls share batches, and each partition keeps the order of the calls. */
 export interface Producer {
   /** Resolves, with the offset after the last message, once all are acknowledged. */
-  send(to: TopicPartition, messages: readonly Message[]): Promise<number>;
+  send(to: TopicPartition, messages: readonly Outgoing[]): Promise<number>;
   close(): Promise<void>;
 }
 

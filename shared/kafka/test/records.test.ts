@@ -60,13 +60,20 @@ describe('the reader', () => {
     }
   });
 
-  test('stops at any flipped bit that the checksum covers', () => {
-    const sound = buildBatch({ messages: [message('value', 'key')] });
-    for (let bit = 17 * 8; bit < sound.length * 8; bit++) {
-      const damaged = Buffer.from(sound);
-      damaged[bit >> 3]! ^= 1 << (bit & 7);
-      const fault = { kind: 'passing', code: 'corrupt-batch' };
-      expect(readRecordSet(START, damaged, [])).toMatchObject({ batches: [], nextOffset: 0, fault });
+  test.for([1, 4])('stops at any flipped bit that a checksum covers, among %i batches', (count) => {
+    const sound = Array.from({ length: count }, (_, base) => buildBatch({ base, messages: [message('value', 'key')] }));
+    for (const [index, batch] of sound.entries()) {
+      for (let bit = 17 * 8; bit < batch.length * 8; bit++) {
+        const damaged = Buffer.concat(sound);
+        damaged[index * batch.length + (bit >> 3)]! ^= 1 << (bit & 7);
+        const { batches, nextOffset, fault } = readRecordSet(START, damaged, []);
+        expect([batches.length, nextOffset, fault?.kind, fault?.code]).toEqual([
+          index,
+          index,
+          'passing',
+          'corrupt-batch',
+        ]);
+      }
     }
   });
 
@@ -269,6 +276,20 @@ describe('the writer', () => {
       );
       expect(batch.length).toBeLessThanOrEqual(messages.reduce((sum, each) => sum + maxRecordSize(each), 61));
       expect(Number(batch.readBigInt64BE(35))).toBe(Math.max(...messages.map(({ timestamp }) => timestamp)));
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test('sends just the named part of a shared value', () => {
+    const bodies = [randomBytes(12_000), randomBytes(12_000)];
+    const anyPart = fc.tuple(fc.constantFrom(...bodies), fc.nat(12_000), fc.oneof(fc.nat(200), fc.nat(5000)));
+    const property = fc.property(fc.array(anyPart, { minLength: 1, maxLength: 30, size: 'max' }), (parts) => {
+      const sent = parts.map(([body, start, size]) => ({
+        ...message(body),
+        valuePart: { start, end: Math.min(start + size, body.length) },
+      }));
+      const values = recordsOf([batchFromStored(START, written(sent))]).map(({ value }) => value?.toString('hex'));
+      expect(values).toEqual(parts.map(([body, start, size]) => body.toString('hex', start, start + size)));
     });
     fc.assert(property, SEEDED);
   });

@@ -1,4 +1,5 @@
-import type { Message, TopicPartition } from '@viewgate/core';
+import type { TopicPartition } from '@viewgate/core';
+import type { Outgoing } from '../api.ts';
 import { describePartition } from '../cluster.ts';
 import { hasCode, kafkaFault } from '../faults.ts';
 import { AT } from '../records/layout.ts';
@@ -11,7 +12,7 @@ export type SizeLimit = (freshness: 'cached' | 'fresh') => Promise<number>;
 const MAX_BATCH_BYTES = 1_000_000;
 
 interface Call {
-  readonly messages: readonly Message[];
+  readonly messages: readonly Outgoing[];
   /** An upper bound on its largest record. */
   readonly largest: number;
   /** How many of the messages are written. */
@@ -37,7 +38,7 @@ export class PartitionQueue {
     private readonly sizeLimit: SizeLimit,
   ) {}
 
-  send(messages: readonly Message[]): Promise<number> {
+  send(messages: readonly Outgoing[]): Promise<number> {
     return new Promise((resolve, reject) => {
       let largest = 0;
       for (const message of messages) {
@@ -91,16 +92,16 @@ export class PartitionQueue {
   }
 
   /** The next batch's messages, and how many of them each call at the front gave. */
-  #gather(limit: number): { messages: Message[]; shares: number[]; bytes: number } {
+  #gather(limit: number): { messages: Outgoing[]; shares: number[]; bytes: number } {
     const room = Math.min(limit, this.#batchBytes) - AT.records;
-    const messages: Message[] = [];
+    const messages: Outgoing[] = [];
     const shares: number[] = [];
     let bytes = 0;
     for (const call of this.#calls) {
       if (shares.length > 0 && (call.alone || call.largest > room)) break;
       let index = call.written;
       for (; index < call.messages.length; index++) {
-        const message = call.messages[index] as Message;
+        const message = call.messages[index] as Outgoing;
         const size = maxRecordSize(message);
         if (bytes + size > room && messages.length > 0) break;
         messages.push(message);

@@ -1,6 +1,6 @@
-import { type Message, partitionKey, type TopicPartition } from '@viewgate/core';
+import { partitionKey, type TopicPartition } from '@viewgate/core';
 import type { Admin } from '../admin.ts';
-import type { Producer } from '../api.ts';
+import type { Outgoing, Producer } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { hasCode } from '../faults.ts';
 import type { ProducerIdentity } from '../records/writer.ts';
@@ -23,7 +23,7 @@ export class IdempotentProducer implements Producer {
     private readonly admin: Admin,
   ) {}
 
-  send(to: TopicPartition, messages: readonly Message[]): Promise<number> {
+  send(to: TopicPartition, messages: readonly Outgoing[]): Promise<number> {
     if (this.links.closed.aborted) return Promise.reject(this.links.closed.reason);
     if (messages.length === 0) return this.admin.listOffsets([to], 'latest').then(([end]) => end?.offset ?? 0);
     const key = partitionKey(to);

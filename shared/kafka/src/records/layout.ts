@@ -17,6 +17,8 @@ export const AT = {
 } as const;
 
 export const MAGIC = 2;
+/** Up to here, handling a batch costs more than copying it does. */
+export const SMALL_BATCH_BYTES = 2048;
 
 /** Bits of the attributes' low byte. */
 export const CODEC_MASK = 0x07;
@@ -34,4 +36,9 @@ export function int32At(bytes: Buffer, at: number): number {
 
 export function int64At(bytes: Buffer, at: number): number {
   return int32At(bytes, at) * 2 ** 32 + (int32At(bytes, at + 4) >>> 0);
+}
+
+/** Of the batch that starts there, header included. */
+export function sizeAt(bytes: Buffer, start: number): number {
+  return AT.leaderEpoch + int32At(bytes, start + AT.length);
 }

@@ -1,8 +1,8 @@
-import { crc32c } from '@node-rs/crc32';
 import type { Fault, Position, RecordBatch } from '@viewgate/core';
 import { kafkaFault } from '../faults.ts';
 import { StoredBatch } from './batch.ts';
-import { AT, CONTROL, int32At, int64At, MAGIC, TRANSACTIONAL } from './layout.ts';
+import { Checksums } from './checksums.ts';
+import { AT, CONTROL, int32At, int64At, MAGIC, sizeAt, TRANSACTIONAL } from './layout.ts';
 
 export interface AbortedTransaction {
   readonly producerId: bigint;
@@ -30,14 +30,16 @@ export function readRecordSet(
   const batches: StoredBatch[] = [];
   const abortsAhead = aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);
   const aborting = new Set<bigint>();
+  const checksums = new Checksums(bytes);
   let nextOffset = from.offset;
 
   for (let start = 0, size = 0; start + AT.magic < bytes.length; start += size) {
-    size = AT.leaderEpoch + int32At(bytes, start + AT.length);
+    size = sizeAt(bytes, start);
     const magic = bytes[start + AT.magic]!;
     if (magic < MAGIC) return { batches, nextOffset, fault: oldFormat({ ...from, offset: nextOffset }, magic) };
     if (magic === MAGIC && start + size > bytes.length) break;
-    if (!isIntact(bytes, start, size)) return { batches, nextOffset, fault: corrupt({ ...from, offset: nextOffset }) };
+    if (!checksums.isIntact(start, size))
+      return { batches, nextOffset, fault: corrupt({ ...from, offset: nextOffset }) };
 
     // Compaction keeps the last offset delta, even of a batch that it has emptied.
     const baseOffset = int64At(bytes, start + AT.baseOffset);
@@ -89,11 +91,6 @@ export function batchFromStored(from: Position, stored: Buffer, maxDecompressedB
   const [batch] = readRecordSet(from, stored, [], maxDecompressedBytes).batches;
   if (batch?.size === stored.length) return batch;
   throw kafkaFault('not-a-batch', `The bytes kept for ${place(from)} are not one intact record batch that reaches it`);
-}
-
-function isIntact(bytes: Buffer, start: number, size: number): boolean {
-  if (bytes[start + AT.magic] !== MAGIC || size < AT.records) return false;
-  return crc32c(bytes.subarray(start + AT.attributes, start + size)) === int32At(bytes, start + AT.checksum) >>> 0;
 }
 
 /** A marker's key is a version and a type, of two bytes each. */

@@ -1,8 +1,9 @@
 import { crc32c } from '@node-rs/crc32';
-import type { Message } from '@viewgate/core';
+import type { Outgoing } from '../api.ts';
 import { writeInt64 } from '../protocol/wire.ts';
 import { compressLz4 } from './codecs/lz4.ts';
 import { AT, CODEC, MAGIC } from './layout.ts';
+import { Scratch } from './scratch.ts';
 
 export interface ProducerIdentity {
   readonly id: bigint;
@@ -14,20 +15,20 @@ const MIN_COMPRESSED_BYTES = 512;
 /** Length, attributes, timestamp, offset, and the lengths of key, value and headers, each at its longest. */
 export const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5 + 5 + 5 + 5;
 const BLANK_HEADER = Buffer.alloc(AT.records);
-const scratch = Buffer.allocUnsafeSlow(2 ** 20);
 
 /** No record made from this message is larger. */
-export function maxRecordSize({ key, value, headers }: Message): number {
-  let size = MAX_RECORD_OVERHEAD + (key?.length ?? 0) + (value?.length ?? 0);
+export function maxRecordSize(message: Outgoing): number {
+  const { key, headers } = message;
+  let size = MAX_RECORD_OVERHEAD + (key?.length ?? 0) + Math.max(valueSize(message), 0);
   for (const header of headers) size += 10 + header.key.length + (header.value?.length ?? 0);
   return size;
 }
 
 /** One batch of one or more messages, in lz4 if that makes it smaller. It must be stamped before it is sent. */
-export function writeBatch(messages: readonly Message[]): Buffer {
+export function writeBatch(messages: readonly Outgoing[]): Buffer {
   let room = 0;
   for (const message of messages) room += maxRecordSize(message);
-  const plain = room <= scratch.length ? scratch : Buffer.allocUnsafe(room);
+  const plain = new Scratch(room);
   const baseTimestamp = Math.floor(messages[0]!.timestamp);
   let maxTimestamp = baseTimestamp;
   let length = 0;
@@ -37,7 +38,7 @@ export function writeBatch(messages: readonly Message[]): Buffer {
     length = writeRecord(plain, length, messages[index]!, timestamp - baseTimestamp, index);
   }
 
-  const records = plain.subarray(0, length);
+  const records = plain.bytes.subarray(0, length);
   const frame = length < MIN_COMPRESSED_BYTES ? undefined : compressLz4(records);
   const compressed = frame !== undefined && frame.reduce((sum, piece) => sum + piece.length, 0) < length;
   const batch = Buffer.concat([BLANK_HEADER, ...(compressed ? frame : [records])]);
@@ -60,14 +61,25 @@ export function stampBatch(batch: Buffer, { id, epoch }: ProducerIdentity, seque
   batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes)), AT.checksum);
 }
 
-function writeRecord(into: Buffer, start: number, message: Message, timeDelta: number, offsetDelta: number): number {
-  const { key, value, headers } = message;
-  let bodySize = fieldSize(key) + fieldSize(value) + varintSize(headers.length);
+function writeRecord(
+  scratch: Scratch,
+  start: number,
+  message: Outgoing,
+  timeDelta: number,
+  offsetDelta: number,
+): number {
+  const { bytes: into } = scratch;
+  const { key, value, valuePart, headers } = message;
+  const size = valueSize(message);
+  let bodySize = fieldSize(key) + varintSize(size) + Math.max(size, 0) + varintSize(headers.length);
   for (const header of headers) bodySize += fieldSize(header.key) + fieldSize(header.value);
 
   let at = writeRecordHead(into, start, timeDelta, offsetDelta, bodySize);
   at = writeField(into, at, key);
-  at = writeField(into, at, value);
+  at =
+    value && valuePart
+      ? scratch.copy(value, valuePart.start, valuePart.end, writeVarint(into, at, size))
+      : writeField(into, at, value);
   at = writeVarint(into, at, headers.length);
   for (const header of headers) at = writeField(into, writeField(into, at, header.key), header.value);
   return at;
@@ -84,6 +96,11 @@ export function writeRecordHead(
   const at = writeVarint(into, start, 1 + varintSize(timeDelta) + varintSize(offsetDelta) + bodySize);
   into[at] = 0; // attributes
   return writeVarint(into, writeVarint(into, at + 1, timeDelta), offsetDelta);
+}
+
+/** -1 for a tombstone. */
+function valueSize({ value, valuePart }: Outgoing): number {
+  return value === null ? -1 : valuePart ? valuePart.end - valuePart.start : value.length;
 }
 
 function fieldSize(field: Buffer | null): number {
