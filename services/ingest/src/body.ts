@@ -31,7 +31,8 @@ export function receiveBody(request: IncomingMessage, limit: number, lease: Leas
     const finish = (error?: unknown): void => {
       request.off('data', onData).off('end', finish).off('close', onClose);
       if (error) reject(error);
-      else resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
+      // To V8 a socket's buffer is of another class than a slice is, and meeting both throws away the optimised decoder.
+      else resolve(chunks.length === 1 ? (chunks[0] as Buffer).subarray() : Buffer.concat(chunks, size));
     };
     const onData = (chunk: Buffer): void => {
       size += chunk.length;

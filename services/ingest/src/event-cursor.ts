@@ -1,5 +1,6 @@
 import type { JsonSpan } from '@viewgate/columns';
-import type { Message, RecordCursor, RecordHeader } from '@viewgate/core';
+import { type RecordCursor, type RecordHeader, type RecordView, viewRecord } from '@viewgate/core';
+import type { Outgoing } from '@viewgate/kafka';
 import type { Events } from './records.ts';
 
 /** Shows the decoder a request's events in place in its body, with no keys. It stops before one that is known to be bad. */
@@ -22,16 +23,18 @@ export class EventCursor implements RecordCursor {
     this.batchSize = events.spans.length;
   }
 
-  get message(): Message {
-    return this.events.messages[this.index] as Message;
-  }
-
   get timestamp(): number {
     return this.message.timestamp;
   }
 
   headers(): readonly RecordHeader[] {
     return this.message.headers;
+  }
+
+  /** A view's key and value lie in one buffer, which takes a copy. */
+  withKey(): RecordView {
+    const { topic, partition, offset, bytes, valueStart, valueEnd } = this;
+    return viewRecord({ ...this.message, value: bytes.subarray(valueStart, valueEnd), topic, partition, offset });
   }
 
   next(): boolean {
@@ -50,5 +53,9 @@ export class EventCursor implements RecordCursor {
     this.index = index;
     this.valueStart = start;
     this.valueEnd = end;
+  }
+
+  private get message(): Outgoing {
+    return this.events.messages[this.index] as Outgoing;
   }
 }

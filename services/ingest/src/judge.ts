@@ -1,5 +1,5 @@
 import type { BlockBuilder, Decoder, JsonSpan } from '@viewgate/columns';
-import { type StreamConfig, viewRecord } from '@viewgate/core';
+import type { StreamConfig } from '@viewgate/core';
 import { EventCursor } from './event-cursor.ts';
 import type { Events } from './records.ts';
 import type { RejectedEvent } from './refusal.ts';
@@ -25,11 +25,12 @@ interface Case {
   reject(error: unknown): void;
 }
 
-/** For each record of a block: whose it is, which event, and how many rows it gave. */
+/** What has gone into one block. */
 interface Docket {
+  records: number;
   readonly verdicts: Verdict[];
-  readonly indexes: number[];
-  readonly rows: number[];
+  /** By record, for those with a rejection: whose it is, which event, and whether it gave rows too. */
+  readonly troubled: Map<number, { readonly verdict: Verdict; readonly index: number; readonly hasRows: boolean }>;
 }
 
 /**
@@ -76,7 +77,7 @@ export class Judge {
   private judgeBlock(): number {
     const { decoder } = this.queue[0] as Case;
     const builder = decoder.newBlock();
-    const docket: Docket = { verdicts: [], indexes: [], rows: [] };
+    const docket: Docket = { records: 0, verdicts: [], troubled: new Map() };
     let finished = 0;
     for (const each of this.queue) {
       if (each.decoder !== decoder || !this.append(each, builder, docket)) break;
@@ -84,17 +85,17 @@ export class Judge {
     }
 
     const { rejections, counts, release } = builder.finish();
-    let lastRecord = -1;
     for (const { record, item, column = null, message } of rejections) {
-      if (record === lastRecord) continue;
-      lastRecord = record;
-      const verdict = docket.verdicts[record] as Verdict;
+      const event = docket.troubled.get(record);
+      if (!event) continue;
+      // An event is named once, with its first rejection.
+      docket.troubled.delete(record);
       const element = this.stream.explode === undefined ? undefined : item;
-      verdict.rejected.push({ index: docket.indexes[record] as number, column, message, element });
-      if (docket.rows[record] === 0) verdict.accepted--;
+      event.verdict.rejected.push({ index: event.index, column, message, element });
+      if (!event.hasRows) event.verdict.accepted--;
     }
     // Only an event that was read to its end is rejected by a table.
-    const isOneEach = builder.rows + rejections.length + counts.dropped === docket.indexes.length;
+    const isOneEach = builder.rows + rejections.length + counts.dropped === docket.records;
     if (!isOneEach || rejections.some(({ table }) => table === undefined)) {
       for (const verdict of docket.verdicts) verdict.areCutsRight = false;
     }
@@ -103,29 +104,29 @@ export class Judge {
   }
 
   /** False if the block was full before the case's last event. */
-  private append(current: Case, builder: BlockBuilder, { verdicts, indexes, rows }: Docket): boolean {
+  private append(current: Case, builder: BlockBuilder, docket: Docket): boolean {
     const { events, verdict } = current;
     const { topic, readsKey } = this;
     const cursor = new EventCursor(topic, events);
+    docket.verdicts.push(verdict);
     while (current.next < events.spans.length) {
-      if (indexes.length >= BLOCK.events || (indexes.length > 0 && builder.bytes >= BLOCK.bytes)) return false;
+      if (docket.records >= BLOCK.events || (docket.records > 0 && builder.bytes >= BLOCK.bytes)) return false;
       const { error } = events.spans[current.next] as JsonSpan;
       if (error !== undefined) {
         verdict.rejected.push({ index: current.next++, column: null, message: error });
         continue;
       }
       cursor.returnTo(current.next);
-      const rowsBefore = builder.rows;
-      const inRun = readsKey ? 0 : builder.appendRun(cursor, BLOCK.events - indexes.length);
-      // A view's key and value lie in one buffer, which takes a copy.
-      if (inRun === 0)
-        builder.append(readsKey ? viewRecord({ ...cursor.message, topic, partition: 0, offset: 0 }) : cursor);
-      for (let left = inRun || 1; left > 0; left--) {
-        verdict.accepted++;
-        verdicts.push(verdict);
-        indexes.push(current.next++);
-        rows.push(inRun > 0 ? 1 : builder.rows - rowsBefore);
+      const { rows, rejectionCount } = builder;
+      const inRun = readsKey ? 0 : builder.appendRun(cursor, BLOCK.events - docket.records);
+      if (inRun === 0) builder.append(readsKey ? cursor.withKey() : cursor);
+      if (builder.rejectionCount > rejectionCount) {
+        docket.troubled.set(docket.records, { verdict, index: current.next, hasRows: builder.rows > rows });
       }
+      const taken = Math.max(inRun, 1);
+      verdict.accepted += taken;
+      docket.records += taken;
+      current.next += taken;
     }
     return true;
   }

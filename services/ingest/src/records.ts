@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { JsonSpan } from '@viewgate/columns';
-import type { Message, StreamConfig } from '@viewgate/core';
+import type { StreamConfig } from '@viewgate/core';
+import type { Outgoing } from '@viewgate/kafka';
 import { partitionForKey } from '@viewgate/kafka';
 import type { Lease } from './budget.ts';
 import { HeaderMapper } from './headers.ts';
@@ -25,7 +26,7 @@ export interface Posted {
 export interface Events {
   readonly body: Buffer;
   readonly spans: readonly JsonSpan[];
-  readonly messages: readonly Message[];
+  readonly messages: readonly Outgoing[];
   readonly identity: Buffer | undefined;
 }
 
@@ -56,7 +57,8 @@ export class RecordMaker {
     const timestamp = Date.now();
     const messages = spans.map((span, index) => ({
       key: readKey(this.keys, body, span),
-      value: valueOfEvent(body, span),
+      value: span.error === undefined ? body : valueOfEvent(body, span),
+      valuePart: span.error === undefined ? span : undefined,
       headers: headersOf(index),
       timestamp,
     }));
@@ -64,13 +66,13 @@ export class RecordMaker {
   }
 
   /** By partition, each in the order of the request. */
-  deal({ body, spans, messages, identity }: Events, partitions: number): Map<number, readonly Message[]> {
+  deal({ body, spans, messages, identity }: Events, partitions: number): Map<number, readonly Outgoing[]> {
     const requestKey = this.needsOnePartition ? CONSTANT_KEY : this.stream.dedupe?.partitioned_by_key && identity;
     const rest = requestKey ? partitionForKey(requestKey, partitions) : this.takeTurn(body.length) % partitions;
     const dedupeKeys = this.needsOnePartition ? undefined : this.dedupeKeys;
     if (!this.keys && !dedupeKeys) return new Map([[rest, messages]]);
 
-    const shares = new Map<number, Message[]>();
+    const shares = new Map<number, Outgoing[]>();
     for (const [index, message] of messages.entries()) {
       const key = message.key ?? readKey(dedupeKeys, body, spans[index] as JsonSpan);
       const partition = key ? partitionForKey(key, partitions) : rest;

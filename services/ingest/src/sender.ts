@@ -1,8 +1,8 @@
-import { Fault, type Message, messageOf, type Position } from '@viewgate/core';
-import type { Producer } from '@viewgate/kafka';
+import { Fault, messageOf, type Position } from '@viewgate/core';
+import type { Outgoing, Producer } from '@viewgate/kafka';
 
 interface Group {
-  readonly messages: Message[];
+  readonly messages: Outgoing[];
   readonly end: Promise<Position | Fault>;
   readonly settle: (end: Promise<Position | Fault>) => void;
 }
@@ -16,7 +16,7 @@ const LONGEST_LINGER_MS = 2;
  * half is with Kafka while the other is read. A request that comes alone does not wait.
  */
 export class Sender {
-  private readonly open = new Map<number, Group>();
+  private open = new Map<number, Group>();
   private gathered = { requests: 0, messages: 0 };
   private unacknowledged = 0;
   private crowd = 0;
@@ -29,7 +29,7 @@ export class Sender {
   ) {}
 
   /** Resolves with a position past the messages once Kafka has acknowledged them, or else with the reason. */
-  send(partition: number, messages: readonly Message[]): Promise<Position | Fault> {
+  send(partition: number, messages: readonly Outgoing[]): Promise<Position | Fault> {
     const group = this.open.get(partition) ?? this.openGroup(partition);
     for (const message of messages) group.messages.push(message);
     const { gathered } = this;
@@ -65,7 +65,8 @@ export class Sender {
       settle(this.produce(partition, messages));
       return end;
     });
-    this.open.clear();
+    // `clear` would chain V8's old tables to the new, and keep every request's body until a full collection.
+    this.open = new Map();
     clearTimeout(this.timer);
     [this.timer, this.isDue, this.gathered] = [undefined, false, { requests: 0, messages: 0 }];
     this.unacknowledged += requests;
@@ -74,7 +75,7 @@ export class Sender {
     });
   }
 
-  private async produce(partition: number, messages: readonly Message[]): Promise<Position | Fault> {
+  private async produce(partition: number, messages: readonly Outgoing[]): Promise<Position | Fault> {
     const { topic } = this;
     try {
       return { topic, partition, offset: await this.producer.send({ topic, partition }, messages) };

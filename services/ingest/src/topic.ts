@@ -1,4 +1,5 @@
-import { Fault, type Message } from '@viewgate/core';
+import { Fault } from '@viewgate/core';
+import type { Outgoing } from '@viewgate/kafka';
 import { type KafkaClient, maxRecordSize } from '@viewgate/kafka';
 import { Refusal } from './refusal.ts';
 
@@ -29,13 +30,13 @@ export async function readTopicFacts(kafka: KafkaClient, name: string): Promise<
 }
 
 /** What the broker would refuse, found before any of the request is sent. Compression is not counted on. */
-export function refusalByTopic(facts: TopicFacts, messages: readonly Message[]): Refusal | undefined {
+export function refusalByTopic(facts: TopicFacts, messages: readonly Outgoing[]): Refusal | undefined {
   const naming = (code: Refusal['code'], index: number, cause: string): Refusal =>
     new Refusal(code, `Event ${index} ${cause}. Nothing was stored.`, [
       { index, column: null, message: `The event ${cause}.` },
     ]);
   for (let index = 0; index < messages.length; index++) {
-    const message = messages[index] as Message;
+    const message = messages[index] as Outgoing;
     const size = maxRecordSize(message) + BATCH_HEADER_BYTES;
     if (size > facts.messageBytes) {
       return naming(

@@ -61,7 +61,9 @@ test.for([stream, { ...stream, routes: [] }])(
       if (!spans.some(isJson)) return expect(inspecting).rejects.toBeInstanceOf(Refusal);
       const { events, verdict } = await inspecting;
       const values = spans.map((span) => valueOfEvent(bytes, span));
-      expect(events.messages.map(({ value }) => String(value))).toEqual(values.map(String));
+      expect(
+        events.messages.map(({ value, valuePart }) => value?.toString('utf8', valuePart?.start, valuePart?.end)),
+      ).toEqual(values.map(String));
       const rejected = values.flatMap((value, index) => (isRejected(decoder, value) ? index : []));
       expect(verdict.rejected.map(({ index }) => index)).toEqual(rejected);
       expect(verdict.accepted).toBe(values.length - rejected.length);
