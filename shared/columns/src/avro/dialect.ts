@@ -1,6 +1,6 @@
 import type { types } from 'avsc';
 import type { Dialect } from '../binary/binary-format.ts';
-import { BinaryItem, explainMalformed, type ReadPayload } from '../binary/payload.ts';
+import { BinaryItem, explainMalformed, type Payload, SinglePayload } from '../binary/payload.ts';
 import { Malformed } from '../binary/wire.ts';
 import { DISCARD, type Writer } from '../values/writer.ts';
 import { AvroCompiler, type ReadAvro } from './readers.ts';
@@ -26,7 +26,7 @@ function narrow(schema: AvroSchema, message: string | undefined): AvroSchema {
   return { ...schema, root };
 }
 
-function compile({ root, definitions }: AvroSchema, name: string, nesting: number): ReadPayload {
+function compile({ root, definitions }: AvroSchema, name: string, nesting: number): Payload {
   const isList = root.typeName === 'array';
   const readEvent = new AvroCompiler(definitions).readerOf(isList ? (root as types.ArrayType).itemsType : root);
   const readWhole = (wire: AvroWire, out: Writer): void => {
@@ -36,12 +36,12 @@ function compile({ root, definitions }: AvroSchema, name: string, nesting: numbe
   };
   const item = new BinaryItem(new AvroWire(nesting), readWhole, name);
   if (isList) return listReader(item, readEvent, new AvroWire(nesting), name);
-  return ({ bytes, valueStart, valueEnd }, from, items) => item.addTo(items, bytes, valueStart, from, valueEnd);
+  return new SinglePayload(item);
 }
 
 /** As in JSON, a message that is an array gives a row for each element. */
-function listReader(item: BinaryItem<AvroWire>, readEvent: ReadAvro, wire: AvroWire, name: string): ReadPayload {
-  return ({ bytes, valueEnd }, from, items) => {
+function listReader(item: BinaryItem<AvroWire>, readEvent: ReadAvro, wire: AvroWire, name: string): Payload {
+  const read: Payload['read'] = ({ bytes, valueEnd }, from, items) => {
     wire.open(bytes, from, valueEnd);
     try {
       wire.enter();
@@ -56,4 +56,5 @@ function listReader(item: BinaryItem<AvroWire>, readEvent: ReadAvro, wire: AvroW
       items.rejectMessage(explainMalformed(error, name));
     }
   };
+  return { read, readPlain: () => false };
 }

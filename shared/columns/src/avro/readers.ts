@@ -1,30 +1,29 @@
 import type { Type, types } from 'avsc';
-import { MemberNames, type Place } from '../binary/member-names.ts';
-import { Malformed, type Read, unzigzag32, unzigzag64, writeWhole } from '../binary/wire.ts';
-import { INTEGER } from '../types/tokens.ts';
+import { MemberNames } from '../binary/member-names.ts';
+import { Malformed, type Read, writeWhole } from '../binary/wire.ts';
 import type { Writer } from '../values/writer.ts';
 import { logicalReader } from './logical-types.ts';
+import { type RecordField, recordReader } from './records.ts';
 import type { AvroSchema } from './schema.ts';
 import type { AvroWire } from './wire.ts';
 
 export type ReadAvro = Read<AvroWire>;
-/** A union's field has a reader for each branch. */
-type FieldReader = ReadAvro | readonly ReadAvro[];
-
-const readInt: ReadAvro = (wire, out) => out.integer(wire.int());
-const readLong: ReadAvro = (wire, out) => writeWhole(out, wire.zigzag64());
-const readString: ReadAvro = (wire, out) => out.text(wire.bytes, wire.sized(), wire.at);
 
 const PRIMITIVES: Readonly<Record<string, ReadAvro>> = {
   null: (_, out) => out.null(),
   boolean: readBoolean,
-  int: readInt,
-  long: readLong,
+  int: (wire, out) => out.integer(wire.int()),
+  long: (wire, out) => writeWhole(out, wire.zigzag64()),
   float: (wire, out) => out.float32(wire.view.getFloat32(wire.take(4), true)),
   double: (wire, out) => out.float(wire.view.getFloat64(wire.take(8), true)),
   bytes: (wire, out) => out.bytes(wire.bytes, wire.sized(), wire.at),
-  string: readString,
+  string: (wire, out) => out.text(wire.bytes, wire.sized(), wire.at),
 };
+const PLAIN = new Map<ReadAvro | undefined, RecordField['plain']>([
+  [PRIMITIVES.int, 'integer'],
+  [PRIMITIVES.long, 'integer'],
+  [PRIMITIVES.string, 'text'],
+]);
 
 /** Makes the readers of one schema's types. */
 export class AvroCompiler {
@@ -53,20 +52,28 @@ export class AvroCompiler {
     }
   }
 
-  private branchesOf(union: Type): ReadAvro[] {
-    return (union as types.WrappedUnionType).types.map((branch) => this.readerOf(branch));
-  }
-
   private compileRecord(type: types.RecordType): ReadAvro {
     const names = new MemberNames(this.definitions.get(type)!.fields!.map(({ name }) => name));
-    // The reader is on file before its fields are compiled, since they may refer to it.
-    const fields: FieldReader[] = [];
+    // A reader is on file before the fields are compiled, since they may refer to their record.
+    this.records.set(type, (wire, out) => read(wire, out));
+    const fields = type.fields.map((field) => this.compileField(field.type));
     const read = recordReader(names, fields);
     this.records.set(type, read);
-    for (const { type: own } of type.fields) {
-      fields.push(own.typeName.startsWith('union') ? this.branchesOf(own) : this.readerOf(own));
-    }
     return read;
+  }
+
+  private compileField(type: Type): RecordField {
+    if (!type.typeName.startsWith('union')) {
+      const read = this.readerOf(type);
+      return { read, plain: PLAIN.get(read) };
+    }
+    const branches = this.branchesOf(type);
+    const branch = branches.slice(0, 64).findIndex((read) => PLAIN.has(read));
+    return { read: unionReader(branches), plain: PLAIN.get(branches[branch]), branch };
+  }
+
+  private branchesOf(union: Type): ReadAvro[] {
+    return (union as types.WrappedUnionType).types.map((branch) => this.readerOf(branch));
   }
 }
 
@@ -89,45 +96,7 @@ function fixedReader(size: number): ReadAvro {
 }
 
 function unionReader(branches: readonly ReadAvro[]): ReadAvro {
-  return (wire, out) => chooseBranch(wire, branches)(wire, out);
-}
-
-function chooseBranch(wire: AvroWire, branches: readonly ReadAvro[]): ReadAvro {
-  return branches[wire.index(branches.length, 'a union')]!;
-}
-
-function recordReader(names: MemberNames, fields: readonly FieldReader[]): ReadAvro {
-  return (wire, out) => {
-    const start = wire.at;
-    wire.enter();
-    const members = out.beginObject();
-    const places = names.placesIn(members);
-    for (let index = 0; index < fields.length; index++) {
-      const field = fields[index]!;
-      readField(wire, typeof field === 'function' ? field : chooseBranch(wire, field), places[index]!);
-    }
-    members.endObject();
-    wire.leave();
-    if (wire.at === start) wire.countEmpty(fields.length);
-  };
-}
-
-/** The commonest values go straight into their lane. */
-function readField(wire: AvroWire, read: ReadAvro, place: Place): void {
-  const { lane } = place;
-  if (read === readString) {
-    const start = wire.sized();
-    if (!lane?.offer(start, wire.at)) place.begin().text(wire.bytes, start, wire.at);
-  } else if (read === readInt || read === readLong) {
-    const start = wire.at;
-    const low = wire.varint();
-    if (wire.high === 0 && lane?.offer(unzigzag32(low), INTEGER)) return;
-    if (read === readLong) writeWhole(place.begin(), unzigzag64(low, wire.high));
-    else {
-      wire.at = start;
-      readInt(wire, place.begin());
-    }
-  } else read(wire, place.begin());
+  return (wire, out) => branches[wire.index(branches.length, 'a union')]!(wire, out);
 }
 
 function arrayReader(readElement: ReadAvro): ReadAvro {

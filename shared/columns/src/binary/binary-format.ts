@@ -10,8 +10,8 @@ import {
 import type { Format, ItemSink, MessageReader } from '../format.ts';
 import { type RegisteredSchema, RegistryClient } from '../registry/client.ts';
 import { SchemaCache } from '../registry/schema-cache.ts';
-import type { ReadPayload } from './payload.ts';
-import { PlainSink } from './plain-sink.ts';
+import type { Writer } from '../values/writer.ts';
+import type { Payload } from './payload.ts';
 
 /** A zero, then the schema's id as a big-endian 32-bit integer. */
 const HEADER_SIZE = 5;
@@ -24,11 +24,10 @@ export interface Dialect {
   readonly name: string;
   /** If so, a header cannot be told from data, and a stream with a schema file reads no headers. */
   readonly mayStartWithZero: boolean;
-  compileRegistered(schema: RegisteredSchema, schemaName: string): ReadPayload;
-  compileFile(text: string, file: SchemaFile, schemaName: string): ReadPayload;
+  compileRegistered(schema: RegisteredSchema, schemaName: string): Payload;
+  compileFile(text: string, file: SchemaFile, schemaName: string): Payload;
 }
 
-/** Picks each message's schema: by the id in its header, or the stream's file, or JSON if it is marked as such. */
 export async function openBinaryFormat(
   dialect: Dialect,
   file: SchemaFile | undefined,
@@ -36,37 +35,53 @@ export async function openBinaryFormat(
   json: Format,
 ): Promise<Format> {
   const bare = file && (await loadFile(dialect, file));
-  const readsHeaders = !(bare && dialect.mayStartWithZero);
   const schemas =
     registry && new SchemaCache(new RegistryClient(registry), (schema, id) => compile(dialect, schema, id));
+  return {
+    newReader: () => new BinaryReader(dialect, bare, schemas, json.newReader()),
+    loadSchema: async (record) => schemas?.load(schemaIdOf(record)),
+  };
+}
 
-  function readFramed(record: RecordView, items: ItemSink): boolean {
-    const schema = schemas?.get(schemaIdOf(record));
-    if (schemas === undefined) {
-      items.rejectMessage('The message has a schema registry header, but the config has no "schema_registry".');
-    } else if (schema === undefined) return false;
-    else if (typeof schema === 'string') items.rejectMessage(schema);
-    else schema(record, record.valueStart + HEADER_SIZE, items);
+/** Picks each message's schema: by the id in its header, or the stream's file, or JSON if it is marked as such. */
+class BinaryReader implements MessageReader {
+  private readonly readsHeaders: boolean;
+
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly bare: Payload | undefined,
+    private readonly schemas: SchemaCache<Payload> | undefined,
+    private readonly json: MessageReader,
+  ) {
+    this.readsHeaders = !(bare && dialect.mayStartWithZero);
+  }
+
+  read(record: RecordView, items: ItemSink): boolean {
+    if (this.readsHeaders && hasHeader(record)) return this.readFramed(record, items);
+    if (isMarkedJson(record)) return this.json.read(record, items);
+    if (this.bare) this.bare.read(record, record.valueStart, items);
+    else items.rejectMessage(lacksHeader(this.dialect));
     return true;
   }
 
-  function newReader(): MessageReader {
-    const jsonReader = json.newReader();
-    const plain = new PlainSink();
-    const reader: MessageReader = {
-      readPlain: (record, root) => plain.take(reader, record, root),
-      read(record: RecordView, items: ItemSink): boolean {
-        if (readsHeaders && hasHeader(record)) return readFramed(record, items);
-        if (isMarkedJson(record)) return jsonReader.read(record, items);
-        if (bare) bare(record, record.valueStart, items);
-        else items.rejectMessage(lacksHeader(dialect));
-        return true;
-      },
-    };
-    return reader;
+  readPlain(record: RecordView, root: Writer): boolean {
+    if (this.readsHeaders && hasHeader(record)) {
+      const schema = this.schemas?.get(schemaIdOf(record));
+      return typeof schema === 'object' && schema.readPlain(record, record.valueStart + HEADER_SIZE, root);
+    }
+    if (isMarkedJson(record)) return this.json.readPlain(record, root);
+    return this.bare?.readPlain(record, record.valueStart, root) ?? false;
   }
 
-  return { newReader, loadSchema: async (record) => schemas?.load(schemaIdOf(record)) };
+  private readFramed(record: RecordView, items: ItemSink): boolean {
+    const schema = this.schemas?.get(schemaIdOf(record));
+    if (this.schemas === undefined) {
+      items.rejectMessage('The message has a schema registry header, but the config has no "schema_registry".');
+    } else if (schema === undefined) return false;
+    else if (typeof schema === 'string') items.rejectMessage(schema);
+    else schema.read(record, record.valueStart + HEADER_SIZE, items);
+    return true;
+  }
 }
 
 function hasHeader({ bytes, valueStart, valueEnd }: RecordView): boolean {
@@ -92,7 +107,7 @@ function lacksHeader({ name }: Dialect): string {
   );
 }
 
-function compile(dialect: Dialect, schema: RegisteredSchema, id: number): ReadPayload | string {
+function compile(dialect: Dialect, schema: RegisteredSchema, id: number): Payload | string {
   if (schema.type !== dialect.name.toUpperCase()) {
     return `Schema ${id} is of type ${schema.type}, but the stream's format is ${dialect.name}.`;
   }
@@ -103,7 +118,7 @@ function compile(dialect: Dialect, schema: RegisteredSchema, id: number): ReadPa
   }
 }
 
-async function loadFile(dialect: Dialect, file: SchemaFile): Promise<ReadPayload> {
+async function loadFile(dialect: Dialect, file: SchemaFile): Promise<Payload> {
   try {
     const text = textOf(await readFile(file.file), file.file);
     return dialect.compileFile(text, file, `the stream's ${dialect.name} schema file`);

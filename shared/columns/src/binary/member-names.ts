@@ -1,11 +1,14 @@
+import { NO_RUN, type Run } from '../types/tokens.ts';
 import { type Field, Fields } from '../values/fields.ts';
 import type { Members } from '../values/writer.ts';
 
 /** Says that a member is present, and gives the writer of its value. */
-export type Place = Pick<Field, 'begin' | 'lane'>;
+type Place = Pick<Field, 'begin' | 'lane'>;
 
 /** A record's field names, matched to each object's members once rather than for every message. */
 export class MemberNames {
+  /** That of the lanes among the last places. */
+  run: Run = NO_RUN;
   private readonly names: readonly Buffer[];
   private readonly matched: WeakMap<Members, readonly Place[]> = new WeakMap();
   private lastMembers: Members | undefined = undefined;
@@ -20,6 +23,7 @@ export class MemberNames {
     if (members !== this.lastMembers) {
       this.lastPlaces = this.matched.get(members) ?? this.match(members);
       this.lastMembers = members;
+      this.run = members instanceof Fields ? members.run : NO_RUN;
     }
     return this.lastPlaces;
   }

@@ -3,8 +3,25 @@ import type { Item, ItemSink } from '../format.ts';
 import type { Writer } from '../values/writer.ts';
 import { Malformed, type Read, type Wire } from './wire.ts';
 
-/** A compiled schema: it reads the record's value from `from` on, which is past the header if there is one. */
-export type ReadPayload = (record: RecordView, from: number, items: ItemSink) => void;
+/** A compiled schema. It reads the record's value from `from` on, which is past the header if there is one. */
+export interface Payload {
+  read(record: RecordView, from: number, items: ItemSink): void;
+  /** As `MessageReader.readPlain`. */
+  readPlain(record: RecordView, from: number, root: Writer): boolean;
+}
+
+/** For messages that are one event. */
+export class SinglePayload<W extends Wire> implements Payload {
+  constructor(private readonly item: BinaryItem<W>) {}
+
+  read({ bytes, valueStart, valueEnd }: RecordView, from: number, items: ItemSink): void {
+    this.item.addTo(items, bytes, valueStart, from, valueEnd);
+  }
+
+  readPlain({ bytes, valueEnd }: RecordView, from: number, root: Writer): boolean {
+    return this.item.readFrom(bytes, from, valueEnd, root) === undefined;
+  }
+}
 
 /** One event, to be read with one schema. */
 export class BinaryItem<W extends Wire> implements Item {
@@ -32,8 +49,12 @@ export class BinaryItem<W extends Wire> implements Item {
   }
 
   read(root: Writer): string | undefined {
+    return this.readFrom(this.bytes, this.from, this.end, root);
+  }
+
+  readFrom(bytes: Buffer, from: number, end: number, root: Writer): string | undefined {
     const { wire } = this;
-    wire.open(this.bytes, this.from, this.end);
+    wire.open(bytes, from, end);
     try {
       this.readValue(wire, root);
       return undefined;

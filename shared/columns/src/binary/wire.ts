@@ -99,7 +99,7 @@ export class Wire {
 }
 
 /** Seven of each byte. */
-function bitsOf(word: number): number {
+export function bitsOf(word: number): number {
   const pairs = (word & 0x007f_007f) | ((word >> 1) & 0x3f80_3f80);
   return (pairs & 0x3fff) | ((pairs >> 2) & 0x0fff_c000);
 }

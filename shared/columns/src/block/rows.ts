@@ -84,8 +84,9 @@ export class FinishedRows implements TableRows {
   }
 
   private isWhole(rows: RowList): boolean {
+    if (rows.length !== this.count) return false;
     for (let i = 0; i < rows.length; i++) if (rows[i] !== i) return false;
-    return rows.length === this.count;
+    return true;
   }
 
   private bufferFor(rows: number, isMostlyShared: boolean): ByteBuffer {

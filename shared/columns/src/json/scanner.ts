@@ -190,14 +190,22 @@ export class JsonScanner {
   }
 
   private array(start: number, elements: Elements, depth: number): number {
+    const { view, end } = this;
+    const lastShort = this.bytes.length - 9;
     let at = this.skipSpace(start + 1);
     if (this.peek(at) !== 0x5d) {
       for (;;) {
-        at = this.value(at, elements.element(), depth);
+        const short = at <= lastShort ? shortInteger(view, at, end) : -1;
+        if (short >= 0) {
+          elements.element().integer(short >> 4);
+          at += short & 15;
+        } else at = this.value(this.skipSpace(at), elements.element(), depth);
         if (at < 0) return at;
-        at = this.skipSpace(at);
-        if (this.peek(at) !== 0x2c) break;
-        at = this.skipSpace(at + 1);
+        if (at >= end || view.getUint8(at) !== 0x2c) {
+          at = this.skipSpace(at);
+          if (this.peek(at) !== 0x2c) break;
+        }
+        at++;
       }
       if (this.peek(at) !== 0x5d) return this.fail(at, 'a comma or a closing bracket is missing');
     }

@@ -50,18 +50,6 @@ export class Lane extends Writer implements Target {
     return this;
   }
 
-  /** For a reader's hot loop: `begin` and a token in one step. False if the value must go by `begin`. */
-  offer(first: number, second: number): boolean {
-    const { run, filled } = this;
-    if (filled !== run.place) return false;
-    const { words } = run.tokens;
-    words[this.start + filled] = first;
-    words[this.start + filled + 1] = second;
-    this.filled = filled + 2;
-    run.turn.given++;
-    return true;
-  }
-
   /** In place of a token, for a value that has none. The column is brought up to the current row first. */
   column(): Writer {
     const { run, slot } = this;

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { textOf } from '@viewgate/core';
+import { type RecordView, textOf } from '@viewgate/core';
 import type { Type } from 'protobufjs';
 import type { Dialect } from '../binary/binary-format.ts';
-import { BinaryItem, explainMalformed, type ReadPayload } from '../binary/payload.ts';
+import { BinaryItem, explainMalformed, type Payload, SinglePayload } from '../binary/payload.ts';
 import { Malformed } from '../binary/wire.ts';
+import type { ItemSink } from '../format.ts';
 import type { Writer } from '../values/writer.ts';
 import { ProtobufCompiler } from './compiler.ts';
 import type { Message } from './message.ts';
@@ -23,15 +24,14 @@ export function protobufDialect(nesting: number): Dialect {
     mayStartWithZero: false,
     compileRegistered: ({ text, references }, name) => {
       const declared = parseProtobufSchema(text, (path) => references.get(path));
-      return indexedReader(compileAll(declared, new ProtobufCompiler(), wire, name), wire, name);
+      return new IndexedPayload(compileAll(declared, new ProtobufCompiler(), wire, name), wire, name);
     },
     compileFile: (text, { file, message }, name) => {
       const type = chooseMessage(
         parseProtobufSchema(text, (path) => readImport(dirname(file), path)),
         message,
       );
-      const item = itemOf(new ProtobufCompiler().messageOf(type), wire, name);
-      return ({ bytes, valueStart, valueEnd }, from, items) => item.addTo(items, bytes, valueStart, from, valueEnd);
+      return new SinglePayload(itemOf(new ProtobufCompiler().messageOf(type), wire, name));
     },
   };
 }
@@ -58,20 +58,43 @@ function compileAll(
   }));
 }
 
-function indexedReader(messages: readonly IndexedMessage[], wire: Scanner, name: string): ReadPayload {
-  const first = messages[0]?.item;
-  return ({ bytes, valueStart, valueEnd }, from, items) => {
+/** For messages whose header names their type. */
+class IndexedPayload implements Payload {
+  private readonly first: BinaryItem<Scanner> | undefined;
+
+  constructor(
+    private readonly messages: readonly IndexedMessage[],
+    private readonly wire: Scanner,
+    private readonly name: string,
+  ) {
+    this.first = messages[0]?.item;
+  }
+
+  read(record: RecordView, from: number, items: ItemSink): void {
+    const item = this.itemAt(record, from);
+    if (typeof item === 'string') items.rejectMessage(item);
+    else item.addTo(items, record.bytes, record.valueStart, this.wire.at, record.valueEnd);
+  }
+
+  readPlain(record: RecordView, from: number, root: Writer): boolean {
+    const item = this.itemAt(record, from);
+    return typeof item !== 'string' && item.readFrom(record.bytes, this.wire.at, record.valueEnd, root) === undefined;
+  }
+
+  /** Leaves the wire after the indexes, or says what is wrong with them. */
+  private itemAt({ bytes, valueEnd }: RecordView, from: number): BinaryItem<Scanner> | string {
+    const { first, wire } = this;
     if (first !== undefined && from < valueEnd && bytes[from] === 0) {
-      first.addTo(items, bytes, valueStart, from + 1, valueEnd);
-      return;
+      wire.at = from + 1;
+      return first;
     }
     wire.open(bytes, from, valueEnd);
     try {
-      readIndexes(wire, messages).addTo(items, bytes, valueStart, wire.at, valueEnd);
+      return readIndexes(wire, this.messages);
     } catch (error) {
-      items.rejectMessage(explainMalformed(error, name));
+      return explainMalformed(error, this.name);
     }
-  };
+  }
 }
 
 /** After the id come a count and that many indexes, which lead to the message's type. A count of 0 means the first. */

@@ -1,11 +1,11 @@
+import { generate, ifShortVarint, ifToken, MOST_GENERATED_FIELDS, objectOf } from '../binary/generated.ts';
 import { MemberNames } from '../binary/member-names.ts';
 import { INTEGER } from '../types/tokens.ts';
 import type { Writer } from '../values/writer.ts';
 import { type CompiledField, Message, type TryRead } from './message.ts';
 import { GROUP, SIZED, VARINT } from './wire.ts';
 
-// The generated function has three variables a field, and these keep its frames well within the stack.
-const MAX_FIELDS = 400;
+/** The generated function has three variables a field, and this keeps its frames well within the stack. */
 const MAX_DEPTH = 16;
 
 /** Takes the two words of each field in turn. */
@@ -14,25 +14,24 @@ export type WriteWords = (out: Writer, ...words: number[]) => void;
 /**
  * Nearly every writer sends each field once, in the order of their numbers. This generates straight-line code for just
  * that case, which needs no frame. It reads all the fields before it writes any, so anything else can still go to the
- * scanner. Only numbers go into the source: no name or other text of the schema does.
+ * scanner.
  */
 export function inOrderReader(fields: readonly CompiledField[], writeWords?: WriteWords): TryRead | undefined {
-  if (fields.length > MAX_FIELDS || fields.some(({ wireType }) => wireType === GROUP)) return undefined;
+  if (fields.length > MOST_GENERATED_FIELDS || fields.some(({ wireType }) => wireType === GROUP)) return undefined;
   const byNumber = [...fields.entries()].sort(([, a], [, b]) => a.number - b.number);
   const oneofs = new Set(fields.map(({ oneofSlot }) => oneofSlot).filter((slot) => slot >= 0));
   const source = `
     ${fields.map((_, i) => `const field${i} = fields[${i}], type${i} = field${i}.single, write${i} = type${i}?.write;`).join('\n')}
     return function readInOrder(wire, out, at, end) {
       if (wire.depth > ${MAX_DEPTH}) return false;
-      const bytes = wire.bytes;
+      const { bytes, view } = wire;
       ${[...oneofs].map((slot) => `let chosen${slot} = false;`).join('\n')}
       ${byNumber.map(([i, field]) => readSource(field, i)).join('\n')}
       if (at !== end) return false;
-      ${writeWords ? `writeWords(out, ${fields.map((_, i) => `low${i}, high${i}`).join()});` : objectSource(fields)}
+      ${writeWords ? `writeWords(out, ${fields.map((_, i) => `low${i}, high${i}`).join()});` : objectOf(fields.map(memberSource))}
       return true;
     };`;
-  const names = new MemberNames(fields.map(({ name }) => name));
-  return new Function('fields', 'names', 'writeWords', source)(fields, names, writeWords);
+  return generate(source, new MemberNames(fields.map(({ name }) => name)), { fields, writeWords });
 }
 
 /** A single value leaves its two words in `low` and `high`, and a list or a map where its run starts and ends. */
@@ -65,16 +64,14 @@ function valueSource(wireType: number, low: string, high: string): string {
   if (wireType === SIZED)
     return `if (bytes[at] < 0x80) { ${low} = at + 1; at = ${high} = ${low} + bytes[at]; } else ${byWire}`;
   if (wireType !== VARINT) return byWire;
-  return `if (bytes[at] < 0x80) ${low} = bytes[at++];
-    else { wire.at = at; ${low} = wire.varint(); ${high} = wire.high; at = wire.at; }`;
+  return ifShortVarint(
+    `${low} = bits; at = next;`,
+    `wire.at = at; ${low} = wire.varint(); ${high} = wire.high; at = wire.at;`,
+  );
 }
 
-function objectSource(fields: readonly CompiledField[]): string {
-  return `wire.enter();
-    const members = out.beginObject(), places = names.placesIn(members);
-    ${fields.map((field, i) => `${field.whenAbsent === 'missing' ? `if (has${i})` : ''} { ${writeSource(field, i)} }`).join('\n')}
-    members.endObject();
-    wire.leave();`;
+function memberSource(field: CompiledField, i: number): string {
+  return `${field.whenAbsent === 'missing' ? `if (has${i})` : ''} { ${writeSource(field, i)} }`;
 }
 
 function writeSource({ single, writeDefault }: CompiledField, i: number): string {
@@ -89,8 +86,11 @@ function writeSource({ single, writeDefault }: CompiledField, i: number): string
   const write = `write${i}(to, ${words}, bytes);`;
   if (writeDefault) return `${to} if (has${i}) ${write} else field${i}.writeDefault(to);`;
   if (single.plain === undefined) return `${to} ${write}`;
-  const offer = `places[${i}].lane?.offer(low${i}, ${single.plain === 'text' ? `high${i}` : INTEGER})`;
-  return `if (${single.plain === 'integer' ? `(low${i} >> 31 | high${i}) !== 0 || ` : ''}!${offer}) { ${to} ${write} }`;
+  const token =
+    single.plain === 'text'
+      ? ifToken(i, 'true', `low${i}`, `high${i}`)
+      : ifToken(i, `(low${i} >> 31 | high${i}) === 0`, `low${i}`, INTEGER);
+  return `${token} else { ${to} ${write} }`;
 }
 
 function tagBytes(number: number, wireType: number): number[] {
