@@ -100,7 +100,7 @@ export class Block {
     );
   }
 
-  isFull({ rows, bytes }: Pick<Limits, 'rows' | 'bytes'>): boolean {
+  isFull({ rows, bytes }: Limits): boolean {
     return this.records >= rows || this.builder.rows >= rows || (this.records > 0 && this.bytes >= bytes);
   }
 

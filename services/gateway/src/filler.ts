@@ -102,9 +102,12 @@ export class Filler {
   }
 
   private get limits(): Limits {
+    return this.limitsWithin(this.room.blockBytes);
+  }
+
+  private limitsWithin(room: number): Limits {
     const { max_rows, max_bytes } = this.term.context.stream.block;
-    const bytes = Math.min(max_bytes, this.room.blockBytes);
-    return { rows: max_rows, bytes, start: 0, end: Number.POSITIVE_INFINITY };
+    return { rows: max_rows, bytes: Math.min(max_bytes, room), start: 0, end: Number.POSITIVE_INFINITY };
   }
 
   private get mustNotGather(): boolean {
@@ -114,8 +117,7 @@ export class Filler {
 
   /** Asks for more if it is only the room that has stopped the block. */
   private async makeRoom(block: Block): Promise<'waited' | undefined> {
-    const { max_rows, max_bytes } = this.term.context.stream.block;
-    return block.isFull({ rows: max_rows, bytes: max_bytes }) ? undefined : this.growRoom(block.ranges);
+    return block.isFull(this.limitsWithin(Number.POSITIVE_INFINITY)) ? undefined : this.growRoom(block.ranges);
   }
 
   private async growRoom(taken: readonly BlockRange[]): Promise<'waited' | undefined> {
