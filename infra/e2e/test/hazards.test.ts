@@ -1,4 +1,4 @@
-import { readStatus, resumeStream } from '@viewgate/gateway';
+import { Gateway, readStatus, resumeStream } from '@viewgate/gateway';
 import { eventually, stackAddresses } from '@viewgate/stack/testing';
 import { describe, expect, test } from 'vitest';
 import { API, LOSE_RESPONSE, startProxy } from '../../../shared/kafka/test/proxy.ts';
@@ -48,6 +48,24 @@ test('a commit whose answer is lost, of a seal or of a close, leaves every row o
   expect(s.eventsOf('block-recovering')).toHaveLength(1);
   await expectRows(s, range(10));
 });
+
+test.for(['block-filled', 'block-delivered'])(
+  'a commit after %s that the broker takes for one partition only holds, and --resend leaves every row once',
+  async (step, t) => {
+    const proxy = await startProxy(stackAddresses().brokers[0]!);
+    const s = await Scenario.create(t, { sql, partitions: 2 });
+    await s.configure({ block: { max_wait: '10s' } }, kafka(s, { brokers: [proxy.address] }));
+    await s.send(events(range(10)));
+    // Before an entry's metadata lie its partition, its offset and the metadata's length.
+    const alter = (request) => void request.writeInt32BE(99, request.lastIndexOf('{"viewgate"') - 14);
+    await s.withStream((_, connections) => {
+      connections.listen((_, { event }) => event === step && proxy.interfere(API.commit, { alter }));
+      return new Gateway(connections).run({ stopping: t.signal, untilCaughtUp: true });
+    });
+    await release(s, 'intent-incomplete', 'resend');
+    await expectRows(s, range(10));
+  },
+);
 
 describe.concurrent('an open block', () => {
   test('that has lost a partition to a reset holds, and --resend finishes the rest', async (t) => {

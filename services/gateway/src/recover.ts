@@ -6,7 +6,7 @@ import { Shipment } from './shipment.ts';
 import type { Term } from './term.ts';
 
 export function incompleteIntent({ block, parts }: OpenIntent): Fault {
-  const reason = `only ${parts.length} of its ${parts[0]?.intent.partitions} partitions still carry it, as after a reset of one`;
+  const reason = `only ${parts.length} of its ${parts[0]?.intent.partitions} partitions still carry it, as after a reset of one, or a commit that the broker refused for some`;
   return doubtfulResend(block, 'intent-incomplete', reason);
 }
 

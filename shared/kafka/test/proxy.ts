@@ -19,6 +19,8 @@ export const API = {
 export interface Interference {
   /** Keeps the request from the broker. */
   readonly swallow?: boolean;
+  /** Changes the request in place. */
+  alter?(request: Buffer): void;
   /** Gives what the client gets instead. */
   respond?(response: Buffer): Buffer;
   readonly thenClose?: boolean;
@@ -57,6 +59,7 @@ export async function startProxy(broker: string): Promise<KafkaProxy> {
       const plan = plans.get(apiKey);
       const interference = plan && plan.times-- > 0 ? plan.interference : undefined;
       if (interference?.swallow) return;
+      interference?.alter?.(request);
       pending.push({ apiKey, interference });
       upstream.write(request);
     });
