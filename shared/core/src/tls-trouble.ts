@@ -32,12 +32,14 @@ const TROUBLES: readonly (readonly [code: RegExp, cause: string, fix: string])[]
     'it does not speak TLS on this port',
     "Use the server's TLS port, or connect without TLS.",
   ],
-  [/^ERR_(SSL|TLS|OSSL)_|^EPROTO$/, 'TLS failed', "Check $ against the server's listener."],
+  [/^ERR_(SSL|TLS|OSSL)_|^EPROTO:/, 'TLS failed', "Check $ against the server's listener."],
 ];
 
 /** Undefined unless the error is one of TLS. `key` is where the config has the options, such as `kafka.tls`. */
 export function tlsTroubleOf(error: unknown, key: string): TlsTrouble | undefined {
-  const { code } = (error ?? {}) as NodeJS.ErrnoException;
-  const [, cause, fix] = TROUBLES.find(([pattern]) => pattern.test(String(code))) ?? [];
+  const { code, message } = (error ?? {}) as NodeJS.ErrnoException;
+  // A write that was waiting for the handshake fails with EPROTO, and has OpenSSL's reason only in words.
+  const reason = code === 'EPROTO' ? `${code}:${message.toUpperCase().replaceAll(' ', '_')}` : String(code);
+  const [, cause, fix] = TROUBLES.find(([pattern]) => pattern.test(reason)) ?? [];
   return cause && fix ? { cause: `${cause} (${code})`, fix: fix.replaceAll('$', key) } : undefined;
 }
