@@ -45,7 +45,7 @@ export const INPUTS: Readonly<Record<string, Input>> = {
   'codec-gzip': { description: 'gzip', codec: 'gzip', share: 0.75 },
   'codec-snappy': { description: 'snappy', codec: 'snappy' },
   'codec-zstd': { description: 'zstd', codec: 'zstd', share: 0.75 },
-  'batch-1': { description: 'producer batches of 1', batchRecords: 1, share: 0.125 },
+  'batch-1': { description: 'producer batches of 1', batchRecords: 1, share: 0.5 },
   'batch-10000': { description: 'producer batches of 10,000', batchRecords: 10_000 },
   'partitions-1': { description: '1 partition', partitions: 1, share: 0.75 },
   'partitions-256': { description: '256 partitions', partitions: 256 },
