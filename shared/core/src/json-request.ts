@@ -25,6 +25,9 @@ export async function requestJson(
     method: form ? 'POST' : 'GET',
     headers: {
       accept: 'application/json',
+      'accept-encoding': 'identity',
+      // Some firewalls refuse a request that has none.
+      'user-agent': 'viewgate',
       ...(form && { 'content-type': 'application/x-www-form-urlencoded', 'content-length': String(form).length }),
       ...headers,
     },
@@ -35,8 +38,11 @@ export async function requestJson(
   // An error after the response ends its body too, and is thrown from there.
   request.on('error', () => {}).end(form?.toString());
   try {
-    const [response] = (await once(request, 'response')) as [IncomingMessage];
-    return { status: response.statusCode as number, body: parseJson(await text(response)) };
+    const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+    const body = await text(response);
+    // A body of no stated length just ends when the timeout closes its connection.
+    signal.throwIfAborted();
+    return { status: response.statusCode as number, body: parseJson(body) };
   } catch (error) {
     throw signal.aborted ? signal.reason : error;
   }

@@ -22,6 +22,7 @@ test('a redirect to another server is followed without the credentials, and neve
 test.for<[string, RequestListener]>([
   ['before its headers', () => {}],
   ['in its body', (_, response) => response.write('{')],
+  ['in a body of no stated length', ({ socket }) => socket.write('HTTP/1.1 200 OK\r\n\r\n{')],
 ])('an answer that stalls %s times out', async ([, listener]) => {
   await expect(requestJson(await serve(listener), { timeoutMs: 100 })).rejects.toThrow('timeout');
 });

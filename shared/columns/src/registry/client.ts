@@ -109,7 +109,7 @@ export class RegistryClient implements Registry {
         throw new Fault('setup', 'registry-tls', `The schema registry at ${this.base}: ${trouble.cause}.`, trouble.fix);
       const { code } = error as NodeJS.ErrnoException;
       // Many servers end a connection that lacks TLS or a client certificate without a word.
-      const hint = /SOCKET|RESET|EPIPE/.test(String(code)) ? HUNG_UP : '';
+      const hint = /RESET|EPIPE/.test(String(code)) ? HUNG_UP : '';
       throw this.unavailable(messageOf(error) || String(code), hint);
     }
   }

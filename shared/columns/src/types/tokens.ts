@@ -74,7 +74,7 @@ export function scaleOf(kind: number): number {
   return (FRACTION - kind) & 15;
 }
 
-export function lengthOf(kind: number): number {
+function lengthOf(kind: number): number {
   return (FRACTION - kind) >> 4;
 }
 
