@@ -219,7 +219,7 @@ export class Block {
 
   private cover({ topic, partition }: Position | RecordBatch, offset: number, end: number, records: number): void {
     let range = this.lastRange;
-    // A producer may send each record as a batch of its own, and then building the key would show.
+    // Where tiny batches could not be joined, building the key would show.
     if (range?.partition !== partition || range.topic !== topic) {
       const key = partitionKey({ topic, partition });
       range = this.rangesByKey.get(key) ?? { topic, partition, offset, end, records: 0 };

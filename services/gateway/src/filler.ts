@@ -10,7 +10,7 @@ import type { Term } from './term.ts';
 
 /** Decoding gives way this often, so that the insert in flight, heartbeats and other streams are not kept waiting. */
 const RECORDS_A_TURN = 4_096;
-const BYTES_A_TURN = 1 << 20;
+const BYTES_A_TURN = 128 << 10;
 
 /** For the batches that are open, which are few even among many streams. Pages that are never written cost nothing. */
 const idleSpares: Buffer[] = [];

@@ -123,6 +123,7 @@ export class Intake {
       maxWaitMs: LONG_POLL_MS,
       maxBytes,
       maxDecompressedBytes: stream.limits.decompressed_size,
+      joinsSmallBatches: true,
     };
     const fetched = await this.fetcher.fetch([...this.positions.values()], options);
     const lost = fetched.find(({ kind }) => kind === 'out-of-range');

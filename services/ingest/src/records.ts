@@ -1,12 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { JsonSpan } from '@viewgate/columns';
 import type { StreamConfig } from '@viewgate/core';
-import type { Outgoing } from '@viewgate/kafka';
-import { partitionForKey } from '@viewgate/kafka';
+import { type Outgoing, partitionForKey } from '@viewgate/kafka';
 import type { Lease } from './budget.ts';
 import { HeaderMapper } from './headers.ts';
 import { KeyReader } from './key-reader.ts';
-import { valueOfEvent } from './split.ts';
+import { valueOfBadEvent } from './split.ts';
 
 /** What the objects for one event take beside its bytes. */
 export const EVENT_OVERHEAD = 256;
@@ -57,7 +56,7 @@ export class RecordMaker {
     const timestamp = Date.now();
     const messages = spans.map((span, index) => ({
       key: readKey(this.keys, body, span),
-      value: span.error === undefined ? body : valueOfEvent(body, span),
+      value: span.error === undefined ? body : valueOfBadEvent(body, span),
       valuePart: span.error === undefined ? span : undefined,
       headers: headersOf(index),
       timestamp,

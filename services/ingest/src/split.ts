@@ -21,10 +21,9 @@ export function isJson({ error }: JsonSpan): boolean {
   return error === undefined || error === NOT_AN_OBJECT;
 }
 
-/** The event's own bytes. Two kinds of bad event would mean something else as a whole message, and are kept bad. */
-export function valueOfEvent(body: Buffer, { start, end, error }: JsonSpan): Buffer {
+/** The event's own bytes. Two kinds would mean something else as a whole message, and are kept bad. */
+export function valueOfBadEvent(body: Buffer, { start, end, error }: JsonSpan): Buffer {
   const bytes = body.subarray(start, end);
-  if (error === undefined) return bytes;
   const isNestedArray = error === NOT_AN_OBJECT && bytes[0] === OPEN_BRACKET;
   if (isNestedArray) return Buffer.concat([Buffer.from('['), bytes, Buffer.from(']')]);
   const looksLikeRegistryHeader = bytes[0] === 0;

@@ -1,6 +1,5 @@
 import { Fault } from '@viewgate/core';
-import type { Outgoing } from '@viewgate/kafka';
-import { type KafkaClient, maxRecordSize } from '@viewgate/kafka';
+import { type KafkaClient, maxRecordSize, type Outgoing } from '@viewgate/kafka';
 import { Refusal } from './refusal.ts';
 
 const BATCH_HEADER_BYTES = 61;

@@ -7,7 +7,7 @@ import { guessSpans } from '../src/guess.ts';
 import { Inspector } from '../src/inspector.ts';
 import { RecordMaker } from '../src/records.ts';
 import { Refusal } from '../src/refusal.ts';
-import { isJson, splitEvents, valueOfEvent } from '../src/split.ts';
+import { isJson, splitEvents, valueOfBadEvent } from '../src/split.ts';
 
 const routes = [{ when: { field: 'id', equals: 0 }, drop: true }];
 const stream = streamSchema.parse({ topic: 't', table: 'db.t', routes }) as StreamConfig;
@@ -60,7 +60,9 @@ test.for([stream, { ...stream, routes: [] }])(
       const inspecting = inspector.inspect(decoder, { body: bytes, headers: {}, lease: new Lease(new Budget(1e9)) });
       if (!spans.some(isJson)) return expect(inspecting).rejects.toBeInstanceOf(Refusal);
       const { events, verdict } = await inspecting;
-      const values = spans.map((span) => valueOfEvent(bytes, span));
+      const values = spans.map((span) =>
+        span.error ? valueOfBadEvent(bytes, span) : bytes.subarray(span.start, span.end),
+      );
       expect(
         events.messages.map(({ value, valuePart }) => value?.toString('utf8', valuePart?.start, valuePart?.end)),
       ).toEqual(values.map(String));

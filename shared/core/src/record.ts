@@ -48,7 +48,10 @@ export interface RecordCursor extends RecordView {
   returnTo(mark: number): void;
 }
 
-/** One committed batch, kept as the broker sent it: a block holds on to these, and they are small while compressed. */
+/**
+ * One committed batch, kept as the broker sent it, or several small ones joined. A block holds on to these, and they are
+ * small while compressed.
+ */
 export interface RecordBatch extends TopicPartition {
   /** The first offset that `open` can yield: the batch's own, or the fetch's if that lies inside the batch. */
   readonly firstOffset: number;

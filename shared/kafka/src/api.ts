@@ -30,6 +30,8 @@ export interface FetchOptions {
   /** For the whole call. A single larger batch still comes whole. */
   readonly maxBytes: number;
   readonly maxDecompressedBytes?: number;
+  /** Small batches that can be read may then come as one, whose `stored` bytes are not a broker's. */
+  readonly joinsSmallBatches?: boolean;
 }
 
 /** Has connections of its own, so that its long polls delay nothing else. */

@@ -46,7 +46,8 @@ test('thousands of batches of one become a few', () => {
 
 test.for<[string, BatchSpec]>([
   ['is unreadable', { editPlain: (plain) => plain.subarray(1) }],
-  ['unpacks to many times its size', { messages: [message('x'.repeat(20_000))], framing: 'gzip' }],
+  ['unpacks to many times its size', { messages: [message('x'.repeat(20_000))], framing: 'lz4' }],
+  ['is slow to unpack', { framing: 'gzip' }],
   ['is large', { messages: [message('x'.repeat(3000))] }],
 ])('a batch that %s stays as the broker sent it', ([, odd]) => {
   const sent = batchesOf(singles(5).map((spec, index) => (index === 2 ? { ...spec, ...odd } : spec)));

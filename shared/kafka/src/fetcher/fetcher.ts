@@ -60,7 +60,7 @@ export class LeaderFetcher implements Fetcher {
         if (!poll?.answered) continue;
         this.#polls.delete(name);
         waiting.delete(name);
-        const outcomes = poll.outcomes(share.from, options.maxDecompressedBytes);
+        const outcomes = poll.outcomes(share.from, options);
         for (const [index, position] of share.from.entries()) this.#note(position, outcomes[index], fetched);
         // One leader has waited the whole time, so another that hangs must not hold up the call.
         idle ||= outcomes.every((outcome) => outcome === undefined);

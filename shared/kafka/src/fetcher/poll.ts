@@ -48,7 +48,7 @@ export class Poll {
   }
 
   /** In the order of `from`, which this poll must cover. */
-  outcomes(from: readonly Position[], maxDecompressedBytes: number | undefined): Outcome[] {
+  outcomes(from: readonly Position[], options: FetchOptions): Outcome[] {
     const answer = this.#answer;
     if (answer === undefined || answer instanceof Fault) return from.map(() => answer);
     if (answer.errorCode !== 0) return from.map((each) => brokerFault(answer.errorCode, describePartition(each)));
@@ -56,21 +56,25 @@ export class Poll {
     const kept: StoredBatch[][] = [];
     const outcomes = from.map((position) => {
       const data = answers.get(partitionKey(position));
-      return data && readPartition(position, data, maxDecompressedBytes, kept);
+      return data && readPartition(position, data, options, kept);
     });
     releaseUnused(kept);
     return outcomes;
   }
 }
 
-function readPartition(from: Position, data: PartitionData, limit: number | undefined, kept: StoredBatch[][]): Outcome {
+function readPartition(from: Position, data: PartitionData, options: FetchOptions, kept: StoredBatch[][]): Outcome {
   const { topic, partition } = from;
   if (data.errorCode === OFFSET_OUT_OF_RANGE) return { topic, partition, kind: 'out-of-range' };
   if (data.errorCode !== 0) return brokerFault(data.errorCode, describePartition(from));
-  const { batches: sent, nextOffset, fault } = readRecordSet(from, data.records, data.aborted, limit);
+  const {
+    batches: sent,
+    nextOffset,
+    fault,
+  } = readRecordSet(from, data.records, data.aborted, options.maxDecompressedBytes);
   // What came before a bad batch is good, and the next fetch meets the bad one first.
   if (nextOffset === from.offset) return fault;
-  const batches = joinSmallBatches(sent);
+  const batches = options.joinsSmallBatches ? joinSmallBatches(sent) : sent;
   kept.push(batches);
   return {
     topic,

@@ -20,6 +20,10 @@ export class StoredBatch implements RecordBatch {
     return this.bytes.subarray(this.start, this.start + this.size);
   }
 
+  get codec(): number {
+    return this.bytes[this.start + AT.attributes + 1]! & CODEC_MASK;
+  }
+
   /** The memory that this batch keeps alive. */
   get allocation(): ArrayBufferLike {
     return this.bytes.buffer;
@@ -43,15 +47,15 @@ export class StoredBatch implements RecordBatch {
 
   /** With a lower limit on what it may unpack to. */
   openWithin(mostBytes: number, spare?: Buffer): Cursor | UnreadableBatch {
-    const { bytes, start } = this;
+    const { bytes, start, codec } = this;
     const attributes = bytes[start + AT.attributes + 1]!;
     let records = bytes;
     let from = start + AT.records;
     let end = start + this.size;
-    if ((attributes & CODEC_MASK) !== CODEC.none) {
+    if (codec !== CODEC.none) {
       try {
         const limit = Math.min(mostBytes, this.maxDecompressedBytes);
-        records = decompress(attributes & CODEC_MASK, bytes.subarray(from, end), limit, spare);
+        records = decompress(codec, bytes.subarray(from, end), limit, spare);
       } catch (error) {
         return { unreadable: `The batch cannot be decompressed: ${messageOf(error)}` };
       }

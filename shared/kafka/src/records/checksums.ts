@@ -4,29 +4,22 @@ import { AT, int32At, MAGIC, SMALL_BATCH_BYTES, sizeAt } from './layout.ts';
 const scratch = Buffer.allocUnsafeSlow(64 << 10);
 const scratchView = new DataView(scratch.buffer);
 
-/** Checks a response's batches in order. A call to the library costs more than a small batch does, so those share one. */
-export class Checksums {
-  private stretchEnd = 0;
-  private isStretchIntact = false;
-
-  constructor(private readonly bytes: Buffer) {}
-
-  isIntact(start: number, size: number): boolean {
-    const { bytes } = this;
-    if (bytes[start + AT.magic] !== MAGIC || size < AT.records) return false;
-    if (start >= this.stretchEnd) {
-      this.stretchEnd = endOfSmallBatches(bytes, start);
-      this.isStretchIntact = this.stretchEnd > start + size && areIntact(bytes, start, this.stretchEnd);
-    }
-    if (this.isStretchIntact) return true;
-    return crc32c(bytes.subarray(start + AT.attributes, start + size)) === int32At(bytes, start + AT.checksum) >>> 0;
-  }
+/**
+ * Checks the batch at `start`, and gives where the intact bytes end: at `start` if it is damaged. A call to the library
+ * costs more than a small batch does, so the small ones after it share the call.
+ */
+export function endOfIntact(bytes: Buffer, start: number): number {
+  const end = start + sizeAt(bytes, start);
+  if (bytes[start + AT.magic] !== MAGIC || end < start + AT.records) return start;
+  const stretchEnd = endOfSmallBatches(bytes, start);
+  if (stretchEnd > end && areIntact(bytes, start, stretchEnd)) return stretchEnd;
+  return crc32c(bytes.subarray(start + AT.attributes, end)) === int32At(bytes, start + AT.checksum) >>> 0 ? end : start;
 }
 
 function endOfSmallBatches(bytes: Buffer, start: number): number {
   const limit = Math.min(bytes.length, start + scratch.length);
   let end = start;
-  while (end + AT.records <= limit) {
+  while (end + AT.records <= limit && bytes[end + AT.magic] === MAGIC) {
     const size = sizeAt(bytes, end);
     if (size < AT.records || size > SMALL_BATCH_BYTES || end + size > limit) break;
     end += size;

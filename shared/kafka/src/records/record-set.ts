@@ -1,7 +1,7 @@
 import type { Fault, Position, RecordBatch } from '@viewgate/core';
 import { kafkaFault } from '../faults.ts';
 import { StoredBatch } from './batch.ts';
-import { Checksums } from './checksums.ts';
+import { endOfIntact } from './checksums.ts';
 import { AT, CONTROL, int32At, int64At, MAGIC, sizeAt, TRANSACTIONAL } from './layout.ts';
 
 export interface AbortedTransaction {
@@ -30,7 +30,7 @@ export function readRecordSet(
   const batches: StoredBatch[] = [];
   const abortsAhead = aborted.toSorted((a, b) => b.firstOffset - a.firstOffset);
   const aborting = new Set<bigint>();
-  const checksums = new Checksums(bytes);
+  let intactEnd = 0;
   let nextOffset = from.offset;
 
   for (let start = 0, size = 0; start + AT.magic < bytes.length; start += size) {
@@ -38,8 +38,8 @@ export function readRecordSet(
     const magic = bytes[start + AT.magic]!;
     if (magic < MAGIC) return { batches, nextOffset, fault: oldFormat({ ...from, offset: nextOffset }, magic) };
     if (magic === MAGIC && start + size > bytes.length) break;
-    if (!checksums.isIntact(start, size))
-      return { batches, nextOffset, fault: corrupt({ ...from, offset: nextOffset }) };
+    if (start === intactEnd) intactEnd = endOfIntact(bytes, start);
+    if (start === intactEnd) return { batches, nextOffset, fault: corrupt({ ...from, offset: nextOffset }) };
 
     // Compaction keeps the last offset delta, even of a batch that it has emptied.
     const baseOffset = int64At(bytes, start + AT.baseOffset);

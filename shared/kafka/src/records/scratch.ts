@@ -2,18 +2,21 @@ const WINDOW_BYTES = 4096;
 const kept = Buffer.allocUnsafeSlow(2 ** 20);
 
 /**
- * Room to build one batch in, good until the next is made. Copying from another buffer makes an object each time, and
- * copying within one does not, so the short parts of a source are brought over a window at a time.
+ * Room to build one batch at a time in. Copying from another buffer makes an object each time, and copying within one does
+ * not, so the short parts of a source are brought over a window at a time.
  */
-export class Scratch {
-  readonly bytes: Buffer;
+class Scratch {
+  bytes: Buffer = kept;
+  private size = 0;
   /** What the window, which lies after `size`, shows. */
   private source: Buffer | undefined = undefined;
   private from = 0;
   private to = 0;
 
-  constructor(private readonly size: number) {
+  begin(size: number): void {
     this.bytes = size + WINDOW_BYTES <= kept.length ? kept : Buffer.allocUnsafe(size + WINDOW_BYTES);
+    this.size = size;
+    this.source = undefined;
   }
 
   /** Returns where the copy ends. */
@@ -28,4 +31,14 @@ export class Scratch {
     bytes.copyWithin(at, size + start - this.from, size + end - this.from);
     return at + end - start;
   }
+
+  /** The first `length` bytes, good until the next `begin`. */
+  end(length: number): Buffer {
+    const built = this.bytes.subarray(0, length);
+    this.begin(0);
+    return built;
+  }
 }
+
+/** There is one for good, since V8 throws optimised code away when the last object of a class that it uses is collected. */
+export const scratch: Scratch = new Scratch();

@@ -3,7 +3,7 @@ import type { Outgoing } from '../api.ts';
 import { writeInt64 } from '../protocol/wire.ts';
 import { compressLz4 } from './codecs/lz4.ts';
 import { AT, CODEC, MAGIC } from './layout.ts';
-import { Scratch } from './scratch.ts';
+import { scratch } from './scratch.ts';
 
 export interface ProducerIdentity {
   readonly id: bigint;
@@ -28,17 +28,17 @@ export function maxRecordSize(message: Outgoing): number {
 export function writeBatch(messages: readonly Outgoing[]): Buffer {
   let room = 0;
   for (const message of messages) room += maxRecordSize(message);
-  const plain = new Scratch(room);
+  scratch.begin(room);
   const baseTimestamp = Math.floor(messages[0]!.timestamp);
   let maxTimestamp = baseTimestamp;
   let length = 0;
   for (let index = 0; index < messages.length; index++) {
     const timestamp = Math.floor(messages[index]!.timestamp);
     if (timestamp > maxTimestamp) maxTimestamp = timestamp;
-    length = writeRecord(plain, length, messages[index]!, timestamp - baseTimestamp, index);
+    length = writeRecord(length, messages[index]!, timestamp - baseTimestamp, index);
   }
 
-  const records = plain.bytes.subarray(0, length);
+  const records = scratch.end(length);
   const frame = length < MIN_COMPRESSED_BYTES ? undefined : compressLz4(records);
   const compressed = frame !== undefined && frame.reduce((sum, piece) => sum + piece.length, 0) < length;
   const batch = Buffer.concat([BLANK_HEADER, ...(compressed ? frame : [records])]);
@@ -61,13 +61,7 @@ export function stampBatch(batch: Buffer, { id, epoch }: ProducerIdentity, seque
   batch.writeUInt32BE(crc32c(batch.subarray(AT.attributes)), AT.checksum);
 }
 
-function writeRecord(
-  scratch: Scratch,
-  start: number,
-  message: Outgoing,
-  timeDelta: number,
-  offsetDelta: number,
-): number {
+function writeRecord(start: number, message: Outgoing, timeDelta: number, offsetDelta: number): number {
   const { bytes: into } = scratch;
   const { key, value, valuePart, headers } = message;
   const size = valueSize(message);
