@@ -209,8 +209,7 @@ export class Block {
     if (builder.rejectionCount > rejectionCount && this.rejectedBytes < MOST_REJECTED_BYTES) {
       const copy = copyRecord(cursor);
       this.rejected.set(this.records, copy);
-      const parts = [copy.key, copy.value, ...copy.headers.flatMap(({ key, value }) => [key, value])];
-      this.rejectedBytes += parts.reduce((sum, part) => sum + PART_OVERHEAD + (part?.length ?? 0), 0);
+      this.rejectedBytes += sizeOfCopy(copy);
     }
     this.origins?.add(cursor);
     this.records++;
@@ -229,4 +228,10 @@ export class Block {
     range.end = end;
     range.records += records;
   }
+}
+
+function sizeOfCopy({ key, value, headers }: KafkaRecord): number {
+  let size = 2 * PART_OVERHEAD + (key?.length ?? 0) + (value?.length ?? 0);
+  for (const header of headers) size += 2 * PART_OVERHEAD + header.key.length + (header.value?.length ?? 0);
+  return size;
 }

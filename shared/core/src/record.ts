@@ -77,17 +77,22 @@ export function partitionKey({ topic, partition }: TopicPartition): string {
 }
 
 export function copyRecord(view: RecordView): KafkaRecord {
-  const copy = (start: number, end: number): Buffer | null =>
-    start < 0 ? null : Buffer.from(view.bytes.subarray(start, end));
   return {
     topic: view.topic,
     partition: view.partition,
     offset: view.offset,
     timestamp: view.timestamp,
-    key: copy(view.keyStart, view.keyEnd),
-    value: copy(view.valueStart, view.valueEnd),
+    key: copyOf(view.bytes, view.keyStart, view.keyEnd),
+    value: copyOf(view.bytes, view.valueStart, view.valueEnd),
     headers: view.headers().map(({ key, value }) => ({ key: Buffer.from(key), value: value && Buffer.from(value) })),
   };
+}
+
+function copyOf(bytes: Buffer, start: number, end: number): Buffer | null {
+  if (start < 0) return null;
+  const copy = Buffer.allocUnsafe(end - start);
+  bytes.copy(copy, 0, start, end);
+  return copy;
 }
 
 export function viewRecord(record: KafkaRecord): RecordView {

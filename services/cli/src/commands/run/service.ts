@@ -28,6 +28,10 @@ export function serve(options: RunOptions): Promise<boolean> {
   const workers = options.workers === undefined ? undefined : readWorkers(options.workers);
   // Decompressed batches count as external memory, and would keep the collector marking a heap that hardly changes.
   setFlagsFromString('--no-incremental-marking');
+  // The heap is small, so by V8's own measure a block's few thousand letters would call for a full collection.
+  setFlagsFromString('--heap-growing-percent=200');
+  // Otherwise a function's first calls teach V8 nothing, and the second block's set-up discards the optimised decoder.
+  setFlagsFromString('--no-lazy-feedback-allocation');
   const signalled = once(stopSignal(), 'abort');
   return withStreams(
     options,

@@ -8,8 +8,11 @@ const MAGIC = 0x184d2204;
 const FLAG = { independent: 0x20, blockChecksum: 0x10, contentSize: 0x08, contentChecksum: 0x04, dictionary: 0x01 };
 const STORED = 0x8000_0000;
 const BLOCK_BYTES = 64 * 1024;
-/** Independent blocks of 64 KiB with no checksums, as the Java client writes. */
-const HEADER = Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82]);
+/**
+ * Independent blocks of 64 KiB with no checksums, as the Java client writes. It comes from the library so that one native
+ * buffer stays alive: with the last one V8 forgets their class, and throws away all code that was optimised for it.
+ */
+const HEADER = uncompressSync(compressSync(Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82])));
 const END_MARK = Buffer.alloc(4);
 
 /** The batch's checksum covers the frame, so the frame's own are skipped. */
