@@ -34,7 +34,10 @@ export class Operator {
   }
 
   async finishSwap(): Promise<void> {
-    if (this.isSwapping) await insist(() => this.swap());
+    if (!this.isSwapping) return;
+    // A swap refuses to go on beside an interrupted replay, and says to finish that first.
+    await insist(() => this.replay());
+    await insist(() => this.swap());
   }
 
   /** Letters that fail again are no failure: their view is not mended yet. */
