@@ -2,6 +2,9 @@ import type { View, ViewPath } from './graph.ts';
 import { isSyntax, namesIn, tableNameAt, tokenize } from './sql.ts';
 import { columnsBehind } from './table-shape.ts';
 
+/** Clauses by which one row decides what becomes of another. */
+const PER_BLOCK = ['FILL', 'HAVING', 'LIMIT', 'OVER', 'QUALIFY'];
+
 /**
  * Whether fewer rows could make the path's last view write to a partition that all of them did not. A token is kept for
  * each partition, so such a write would not be recognised as a repeat. In doubt the answer is yes.
@@ -20,15 +23,14 @@ function readsSourceTwice({ select, source }: View): boolean {
 }
 
 function dependsOnOtherRows(view: View): boolean {
-  const words = ['GROUP', 'HAVING', 'LIMIT', 'OVER', 'QUALIFY'];
-  return readsSourceTwice(view) || tokenize(view.select).some((token) => isSyntax(token, ...words));
+  return readsSourceTwice(view) || tokenize(view.select).some((token) => isSyntax(token, 'GROUP', ...PER_BLOCK));
 }
 
 /** The usual roll-up: one plain GROUP BY whose keys decide the partition. Fewer rows give only fewer groups. */
 function keepsItsPartitions(view: View): boolean {
   const tokens = tokenize(view.select);
   const count = (...words: string[]): number => tokens.filter((token) => isSyntax(token, ...words)).length;
-  if (count('SELECT') > 1 || count('HAVING', 'LIMIT', 'OVER', 'QUALIFY') > 0 || readsSourceTwice(view)) return false;
+  if (count('SELECT') > 1 || count(...PER_BLOCK) > 0 || readsSourceTwice(view)) return false;
   const keys = namesIn(view.select.slice(tokens.find((token) => isSyntax(token, 'GROUP'))?.end));
   return columnsBehind(view.target, view.target.partitionKey).every(({ name }) => keys.has(name));
 }

@@ -47,6 +47,7 @@ test.each([
   [false, 'SELECT max(src.id) AS id, toDate(ts) AS day FROM src GROUP BY day'],
   [true, 'SELECT id, toDate(min(ts)) AS day FROM src GROUP BY id'],
   [true, 'SELECT id, toDate(ts) AS day FROM src LIMIT 1 BY id'],
+  [true, 'SELECT id, toDate(ts) AS day FROM src ORDER BY id WITH FILL'],
 ])('fewer rows may reach a new partition: %s, in %s', async (may, select) => {
   expect(pathsBelow(await graphOf(SOURCE + intoDays(select))).map(subsetMayReachNewPartition)).toEqual([may]);
 });

@@ -36,6 +36,7 @@ const FAULTY: [string, string, string?][] = [
   ['error self-join mv sql', pipe(KN, 'SELECT a.k AS k, b.v AS n FROM src a JOIN src b ON a.k = b.v')],
   ['error window-function mv sql', pipe(KN, 'SELECT * FROM (SELECT k, row_number() OVER (ORDER BY ts) AS n FROM src)')],
   ['error per-block-order mv sql', pipe(KN, 'SELECT k, v AS n FROM src ORDER BY v DESC LIMIT 10')],
+  ['error per-block-order mv sql', pipe(KN, 'SELECT k, v AS n FROM src ORDER BY k WITH FILL')],
   ['error per-block-filter mv sql', pipe(KN, `${COUNT} HAVING n > 10`, SUMMING)],
   ['warning fan-out src advice', nulls(7, () => 'SELECT k FROM src')],
   ['warning deep-cascade mv3 advice', nulls(4, (at) => `SELECT k FROM ${at ? `t${at - 1}` : 'src'}`)],

@@ -156,6 +156,7 @@ function perBlockClause(
   const groupsBelow = (select: Select): boolean =>
     relationsOf(select.from).some((inner) => inner.kind === 'select' && selects.includes(inner) && isGrouping(inner));
   if (selects.some(({ hasLimit, hasLimitBy }) => hasLimit || hasLimitBy)) return 'LIMIT';
+  if (selects.some(({ hasFill }) => hasFill)) return 'WITH FILL';
   if (selects.some(({ isDistinct }) => isDistinct)) return 'DISTINCT';
   if (selects.some(({ having }) => having && aggregatesOf(having).length > 0)) return 'HAVING';
   if (selects.some((select) => groupsBelow(select) && (isGrouping(select) || select.filters.length > 0))) {

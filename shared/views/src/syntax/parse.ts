@@ -102,6 +102,7 @@ class TreeReader {
       isDistinct: attribute(node, 'is_distinct') === '1',
       hasLimit: Boolean(section(node, 'LIMIT') ?? section(node, 'OFFSET')),
       hasLimitBy: Boolean(section(node, 'LIMIT BY')),
+      hasFill: itemsOf(node, 'ORDER BY').some((sort) => attribute(sort, 'with_fill') === '1'),
       isBasic:
         node.children.every(({ label }) => BASIC_SECTIONS.test(label)) &&
         !['is_distinct', 'group_by_type', 'is_group_by_with_totals'].some((flag) => attribute(node, flag)),

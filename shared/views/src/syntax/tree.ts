@@ -95,6 +95,7 @@ export interface Select {
   /** LIMIT or OFFSET. */
   readonly hasLimit: boolean;
   readonly hasLimitBy: boolean;
+  readonly hasFill: boolean;
   /** Whether outputs, FROM, filters, a plain GROUP BY and HAVING are all there is to it. */
   readonly isBasic: boolean;
 }

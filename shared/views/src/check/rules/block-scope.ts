@@ -58,6 +58,13 @@ export function blockScopeRule(hop: Hop): Finding[] {
       'Its LIMIT BY applies to each inserted block, so every insert adds more rows for the same key.',
     );
   }
+  if (selects.some(({ hasFill }) => hasFill)) {
+    add(
+      'per-block-order',
+      'error',
+      'Its WITH FILL makes up rows for the gaps in each inserted block, not for those in the table.',
+    );
+  }
   // Not the aggregates of a joined table, which see all of it.
   const aggregates = new Set<Expression>(selects.flatMap(expressionsOf).filter(isAggregate));
   const isPartial = (expression: Expression): boolean => aggregatesOf(expression).some((call) => aggregates.has(call));
