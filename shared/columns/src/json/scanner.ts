@@ -9,6 +9,7 @@ const TRUE_WORD = 0x65757274;
 const NULL_WORD = 0x6c6c756e;
 /** `false` after its first letter. */
 const ALSE_WORD = 0x65736c61;
+const QUOTE_AND_COLON = 0x223a;
 
 /**
  * Checks JSON as strictly as JSON.parse does, and writes its values as it goes. Each method takes the position of a
@@ -172,12 +173,21 @@ export class JsonScanner {
   }
 
   private object(start: number, members: Members, depth: number): number {
+    const { bytes, view, end } = this;
     let at = this.skipSpace(start + 1);
     if (this.peek(at) !== 0x7d) {
       for (;;) {
-        at = this.key(at);
-        if (at < 0) return at;
-        at = this.value(this.skipSpace(at), members.member(this.text, this.textStart, this.textEnd), depth);
+        let writer: Writer;
+        const stop = at < end && view.getUint8(at) === 0x22 ? plainRunEnd(view, at + 1, end) : end;
+        if (stop + 2 < end && view.getUint16(stop) === QUOTE_AND_COLON) {
+          writer = members.member(bytes, at + 1, stop);
+          at = stop + 2;
+        } else {
+          at = this.key(at);
+          if (at < 0) return at;
+          writer = members.member(this.text, this.textStart, this.textEnd);
+        }
+        at = this.value(this.skipSpace(at), writer, depth);
         if (at < 0) return at;
         at = this.skipSpace(at);
         if (this.peek(at) !== 0x2c) break;

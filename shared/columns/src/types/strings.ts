@@ -1,7 +1,7 @@
 import type { Likeness } from '@viewgate/core';
 import type { Body } from '../storage/body.ts';
 import { hashBytes, mixIn } from '../storage/byte-table.ts';
-import { ByteBuffer, copyShort, LOOP_COPY_LIMIT } from '../storage/bytes.ts';
+import { ByteBuffer, copyShort, LOOP_COPY_LIMIT, viewOf } from '../storage/bytes.ts';
 import { NumberList } from '../storage/lists.ts';
 import { JsonText } from '../values/json-text.ts';
 import type { Elements, Members } from '../values/writer.ts';
@@ -55,7 +55,11 @@ export class StringColumn extends TextColumn {
 
   override text(bytes: Buffer, start: number, end: number): void {
     const { data, width } = this;
-    if (width === 0) {
+    if (width === 0 && end - start <= LOOP_COPY_LIMIT) {
+      const at = data.extend(1 + end - start);
+      data.view.setUint8(at, end - start);
+      copyShort(viewOf(bytes), start, end - start, data.view, at + 1);
+    } else if (width === 0) {
       data.varint(end - start);
       data.copy(bytes, start, end);
     } else if (end - start <= width) {
