@@ -4,7 +4,7 @@ import { leadingDigits, valueOfDigits } from '../values/digit-words.ts';
 import { scaledDouble } from '../values/floats.ts';
 
 const SHIFTS = Int32Array.of(1, 10, 100, 1000, 10_000);
-/** No longer text is rounded here. */
+/** A token has only so many bits for the length of its text. */
 const LONGEST_ROUNDED = 40;
 
 /**

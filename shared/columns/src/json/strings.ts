@@ -20,7 +20,10 @@ export function plainRunEnd(view: DataView, start: number, end: number): number 
   return at;
 }
 
-/** A subtraction sets the top bit of the first byte that is below the number taken from it. Flipping one bit puts the quote next to the control characters. */
+/**
+ * A subtraction sets the top bit of the first byte that is below the number taken from it. Flipping one bit puts the
+ * quote next to the control characters, so that one subtraction finds both.
+ */
 function specialBytes(word: number): number {
   return (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & ~word & 0x80808080;
 }
