@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
-import { compressSync, uncompressSync } from 'lz4-napi';
+import { compressSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { batchFromStored } from '../src/index.ts';
-import { decompressSmallBlock } from '../src/records/codecs/lz4-small.ts';
+import { decompressLz4 } from '../src/records/codecs/lz4.ts';
+import { decompressUsualBlock } from '../src/records/codecs/lz4-block.ts';
 import { readRecordSet, releaseUnused } from '../src/records/record-set.ts';
 import { maxRecordSize, stampBatch, writeBatch } from '../src/records/writer.ts';
 import {
@@ -116,28 +117,42 @@ describe('the reader', () => {
     expect(recordsOf([batchFromStored(START, stored)])[0]?.value?.equals(value)).toBe(true);
   });
 
-  test('decodes small lz4 blocks as the library does, and never shows an earlier one through a damaged one', () => {
-    const runs = fc.array(fc.tuple(fc.uint8Array({ minLength: 1, maxLength: 60, size: 'max' }), fc.nat(900)), {
+  test('decodes lz4 blocks after damaged ones, and never shows an earlier one through a damaged one', () => {
+    const runs = fc.array(fc.tuple(fc.uint8Array({ minLength: 1, maxLength: 60, size: 'max' }), fc.nat(8_000)), {
       maxLength: 8,
     });
+    const blockOf = (plain: Buffer) => {
+      const block = compressSync(plain);
+      block.writeUInt32LE(block.length - 4);
+      return block;
+    };
+    const decode = (block: Buffer) => decompressUsualBlock(block, 0, block.length)?.toString('latin1');
+    const earlier = ['a', 'b'].map((letter) => blockOf(Buffer.alloc(65_536, letter)));
+    let refusals = 0;
     const property = fc.property(runs, fc.nat(), fc.nat(255), (parts, place, byte) => {
       const plain = Buffer.concat(parts.map(([pattern, size]) => Buffer.alloc(size, pattern)));
-      const block = compressSync(plain);
-      expect(decompressSmallBlock(block, 4, block.length).equals(plain)).toBe(true);
-      block[4 + (place % (block.length - 4))] = byte;
-      block.writeUInt32LE(2 ** 18);
-      const outcome = (decode: () => Buffer) => {
-        try {
-          return decode().toString('hex');
-        } catch {
-          return 'refused';
-        }
-      };
-      expect(['refused', outcome(() => uncompressSync(block))]).toContain(
-        outcome(() => decompressSmallBlock(block, 4, block.length)),
+      const block = blockOf(plain);
+      expect(decode(block)).toBe(plain.toString('latin1'));
+      block.fill(
+        byte % 2 ? byte : 0,
+        4 + (place % (block.length - 4)),
+        Math.min(6 + (place % (block.length - 4)), block.length),
       );
+      const [first, second] = earlier.map((before) => decode(before) && decode(block));
+      expect(first).toBe(second);
+      if (first === undefined) refusals++;
     });
     fc.assert(property, SEEDED);
+    expect(refusals).toBeGreaterThan(10);
+  });
+
+  test.each([undefined, 100_000, 1 << 20])('reads lz4 blocks of mixed sizes with %s spare bytes', (spare) => {
+    const plains = [65_536, 65_537, 10, 300_000, 65_535].map((size) => Buffer.alloc(size, randomBytes(700)));
+    const blocks = plains.map((plain) => compressSync(plain));
+    for (const block of blocks) block.writeUInt32LE(block.length - 4);
+    const frame = Buffer.concat([Buffer.from('04224d18607073', 'hex'), ...blocks, Buffer.alloc(4)]);
+    const output = decompressLz4(frame, 1 << 20, spare ? Buffer.alloc(spare) : undefined);
+    expect(output.equals(Buffer.concat(plains))).toBe(true);
   });
 
   test('survives damaged batches', () => {

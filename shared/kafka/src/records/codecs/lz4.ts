@@ -1,19 +1,19 @@
 import { compressSync, uncompressSync } from 'lz4-napi';
 import { joinPieces, tooLarge } from './limit.ts';
-import { decompressSmallBlock, MAX_RATIO, SMALL_BLOCK_BYTES } from './lz4-small.ts';
+import { BLOCK_BYTES, decompressUsualBlock, END_MARK, FRAME_HEADER } from './lz4-block.ts';
 
-// The library's own frame functions are several times slower than its block functions, and take no limit.
+// The native library's own frame functions are several times slower than its block functions, and take no limit.
 
 const MAGIC = 0x184d2204;
 const FLAG = { independent: 0x20, blockChecksum: 0x10, contentSize: 0x08, contentChecksum: 0x04, dictionary: 0x01 };
 const STORED = 0x8000_0000;
-const BLOCK_BYTES = 64 * 1024;
+/** Each further byte of a match's length adds at most this much. */
+const MAX_RATIO = 255;
 /**
- * Independent blocks of 64 KiB with no checksums, as the Java client writes. It comes from the library so that one native
- * buffer stays alive: with the last one V8 forgets their class, and throws away all code that was optimised for it.
+ * It comes from the native library so that one of its buffers stays alive: with the last one V8 forgets their class, and
+ * throws away all code that was optimised for it.
  */
-const HEADER = uncompressSync(compressSync(Buffer.from([0x04, 0x22, 0x4d, 0x18, 0x60, 0x40, 0x82])));
-const END_MARK = Buffer.alloc(4);
+const HEADER = uncompressSync(compressSync(FRAME_HEADER));
 
 /** The batch's checksum covers the frame, so the frame's own are skipped. */
 export function decompressLz4(input: Buffer, limit: number, spare?: Buffer): Buffer {
@@ -30,12 +30,14 @@ export function decompressLz4(input: Buffer, limit: number, spare?: Buffer): Buf
     for (let header = input.readUInt32LE(at); header !== 0; header = input.readUInt32LE(at)) {
       const end = at + 4 + (header & ~STORED);
       if (end > input.length) throw new RangeError('an lz4 block is cut short');
-      let piece: Buffer;
-      if (header >= STORED) piece = input.subarray(at + 4, end);
-      else if (header <= SMALL_BLOCK_BYTES && !history) piece = decompressSmallBlock(input, at + 4, end);
-      else piece = decompressBlock(input.subarray(at, end), maxBlockBytes, history);
+      const plain =
+        header >= STORED
+          ? input.subarray(at + 4, end)
+          : ((history ? undefined : decompressUsualBlock(input, at, end)) ??
+            decompressBlock(input.subarray(at, end), maxBlockBytes, history));
+      if (total + plain.length > limit) throw tooLarge(limit);
+      const piece = keep(plain, spare, total);
       total += piece.length;
-      if (total > limit) throw tooLarge(limit);
       pieces.push(piece);
       if (!(flags & FLAG.independent))
         history = (history ? Buffer.concat([history, piece]) : piece).subarray(-BLOCK_BYTES);
@@ -43,10 +45,17 @@ export function decompressLz4(input: Buffer, limit: number, spare?: Buffer): Buf
     }
     at += 4 + (flags & FLAG.contentChecksum ? 4 : 0);
   }
-  return joinPieces(pieces, spare);
+  return spare && total <= spare.length ? spare.subarray(0, total) : joinPieces(pieces);
 }
 
-/** The library wants room for the output in the four bytes where a frame has the block's length. */
+/** A copy, which is at its place in `spare` if it fits. */
+function keep(plain: Buffer, spare: Buffer | undefined, at: number): Buffer {
+  if (!spare || at + plain.length > spare.length) return Buffer.from(plain);
+  spare.set(plain, at);
+  return spare.subarray(at, at + plain.length);
+}
+
+/** For a block that is linked or large. The library wants room for the output in the four bytes where a frame has the block's length. */
 function decompressBlock(prefixed: Buffer, maxBlockBytes: number, history: Buffer | undefined): Buffer {
   const header = prefixed.readUInt32LE(0);
   prefixed.writeUInt32LE(Math.min(maxBlockBytes, header * MAX_RATIO));
