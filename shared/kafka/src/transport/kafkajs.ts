@@ -4,6 +4,7 @@ import { kafkaFault } from '../faults.ts';
 import type { Settings } from '../options.ts';
 import type { Broker } from './broker.ts';
 import { kafkajsSasl } from './sasl.ts';
+import { openSocket } from './socket.ts';
 
 // With broker.ts, this file names all the internals of kafkajs 2.2.4 that we lean on.
 
@@ -76,6 +77,7 @@ function captureCluster({ brokers, clientId = 'viewgate', tls, sasl, log }: Sett
     brokers: [...brokers],
     clientId,
     ssl: tls,
+    socketFactory: openSocket,
     sasl: sasl && kafkajsSasl(sasl, log),
     connectionTimeout: CONNECT_TIMEOUT_MS,
     // Its own check wakes ten times a second for each connection, and leaves the socket open.
