@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildPage } from './build-page.ts';
 import { bundledPackages, dependencyProblems, licenceNotices, manifestIn } from './bundled-packages.ts';
+import { encloseHotChunks } from './enclose-chunks.ts';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
@@ -39,6 +40,7 @@ const { metafile } = await build({
 }).catch(() => process.exit(1)); // esbuild has printed the errors
 
 if (name === 'viewgate') {
+  await encloseHotChunks(ROOT, metafile);
   const schema = execFileSync(process.execPath, [join(ROOT, outdir, 'viewgate.js'), 'schema']);
   await writeFile(join(ROOT, outdir, 'viewgate.schema.json'), schema);
   const problems = dependencyProblems(ROOT, metafile);
