@@ -3,7 +3,7 @@ import { fractionKind, INTEGER, LONG, NUMBER, type Tokens } from '../types/token
 import { leadingDigits, valueOfDigits } from '../values/digit-words.ts';
 import { scaledDouble } from '../values/floats.ts';
 
-const SHIFTS = Int32Array.of(1, 10, 100, 1000, 10_000);
+const SHIFTS = Int32Array.from({ length: 9 }, (_, digits) => 10 ** digits);
 /** A token has only so many bits for the length of its text. */
 const LONGEST_ROUNDED = 40;
 
@@ -20,7 +20,7 @@ export function shortInteger(view: DataView, start: number, end: number): number
   if (length === 4) {
     word = view.getInt32(start + 4, true) ^ 0x30303030;
     const more = leadingDigits(word);
-    if (more > 0) value = (Math.imul(value, SHIFTS[more]!) + valueOfDigits(word, more)) | 0;
+    value = (Math.imul(value, SHIFTS[more]!) + valueOfDigits(word, more)) | 0;
     length += more;
   }
   const next = view.getUint8(start + length);
@@ -32,61 +32,64 @@ export function shortInteger(view: DataView, start: number, end: number): number
 export class NumberScanner {
   failure = '';
   failedAt = 0;
-  /** The digits so far spell `high * shift + low`. The first twelve or more that count are in `high`. */
-  private high = Number.NaN;
-  private shift = Number.NaN;
-  private low = Number.NaN;
   private exponent = 0;
 
   /** Returns where the number ends, or -1 with the reason in `failure`. */
   scan({ view, words, numbers }: Tokens, start: number, end: number, token: number): number {
-    const isNegative = byteAt(view, start, end) === 0x2d;
-    const first = isNegative ? start + 1 : start;
-    this.high = this.low = this.exponent = 0;
-    this.shift = 1;
-    const point = this.takeDigits(view, first, end);
+    // 1 or 0. A branch on the sign would be mispredicted half of the time.
+    const minus = (((byteAt(view, start, end) ^ 0x2d) & 0xff) - 1) >>> 31;
+    const first = start + minus;
+    // The digits so far spell `high * shift + low`. The first eight or more that count are in `high`.
+    let high = 0;
+    let shift = 1;
+    let low = 0;
+    let point = -1;
+    let last = first;
+    let next = 0;
+    for (;;) {
+      const front = wordAt(view, last, end) ^ 0x30303030;
+      let count = leadingDigits(front);
+      let value = valueOfDigits(front, count);
+      if (count === 4) {
+        const back = wordAt(view, last + 4, end) ^ 0x30303030;
+        const more = leadingDigits(back);
+        value = (Math.imul(value, SHIFTS[more]!) + valueOfDigits(back, more)) | 0;
+        count += more;
+      }
+      const factor = SHIFTS[count]!;
+      if (high < 1e7) high = high * factor + value;
+      else {
+        low = low * factor + value;
+        shift *= factor;
+      }
+      last = (last + count) | 0;
+      next = byteAt(view, last, end);
+      if (next === 0x2e && point < 0) point = last++;
+      else if (next < 0x30 || next > 0x39) break;
+    }
+    if (point < 0) point = last;
     if (point === first) return this.fail(point, 'a value is missing');
     if (point - first > 1 && view.getUint8(first) === 0x30) return this.fail(first, 'a number starts with a zero');
-    const last = byteAt(view, point, end) === 0x2e ? this.takeDigits(view, point + 1, end) : point;
     if (last === point + 1) return this.fail(last, 'a number lacks a digit');
-    const after = (byteAt(view, last, end) | 0x20) === 0x65 ? this.takeExponent(view, last + 1, end) : last;
+    this.exponent = 0;
+    const after = (next | 0x20) === 0x65 ? this.takeExponent(view, last + 1, end) : last;
     if (after < 0) return after;
 
-    const { high, shift, low } = this;
     const scale = last === point ? 0 : last - point - 1;
     let size = high * shift + low;
     let kind = NUMBER;
     if (after === point) {
-      if (size <= Number.MAX_SAFE_INTEGER && !(isNegative && size === 0)) kind = size < 2 ** 31 ? INTEGER : LONG;
+      if (size <= Number.MAX_SAFE_INTEGER && (size > 0 || minus === 0)) kind = size < 2 ** 31 ? INTEGER : LONG;
     } else if (after === last && size < 1e15 && scale <= 15) kind = fractionKind(scale, after - start);
-    else if (shift <= 1e9 && after - start <= LONGEST_ROUNDED) {
+    else if (shift <= 1e15 && after - start <= LONGEST_ROUNDED) {
       size = scaledDouble(high, shift, low, this.exponent - scale);
       if (!Number.isNaN(size)) kind = fractionKind(0, after - start);
     }
-    const value = isNegative ? -size : size;
+    const value = size * (1 - 2 * minus);
     words[token] = kind === INTEGER ? value : start;
     words[token + 1] = kind;
     numbers[token >> 1] = kind === NUMBER ? after : value;
     return after;
-  }
-
-  private takeDigits(view: DataView, start: number, end: number): number {
-    let at = start;
-    let { high } = this;
-    for (let length = 4; length === 4; at += length) {
-      const word = wordAt(view, at, end) ^ 0x30303030;
-      length = leadingDigits(word);
-      if (length === 0) break;
-      const factor = SHIFTS[length]!;
-      const value = valueOfDigits(word, length);
-      if (high < 1e11) high = high * factor + value;
-      else {
-        this.low = this.low * factor + value;
-        this.shift *= factor;
-      }
-    }
-    this.high = high;
-    return at;
   }
 
   private takeExponent(view: DataView, start: number, end: number): number {

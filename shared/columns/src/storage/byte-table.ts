@@ -74,21 +74,34 @@ export class ByteTable {
   }
 }
 
+// These two read as `copyShort` does: both ends, and what lies between them eight bytes at a time.
+
 /** For four bytes or more. */
 function areAlike(own: DataView, at: number, view: DataView, start: number, end: number): boolean {
   const last = end - start - 4;
-  for (let i = 0; i < last; i += 4) if (own.getInt32(at + i, true) !== view.getInt32(start + i, true)) return false;
-  return own.getInt32(at + last, true) === view.getInt32(start + last, true);
+  let differences = own.getInt32(at, true) ^ view.getInt32(start, true);
+  differences |= own.getInt32(at + last, true) ^ view.getInt32(start + last, true);
+  for (let i = 4; i < last; i += 8) {
+    const next = Math.min(i + 4, last);
+    differences |= own.getInt32(at + i, true) ^ view.getInt32(start + i, true);
+    differences |= own.getInt32(at + next, true) ^ view.getInt32(start + next, true);
+  }
+  return differences === 0;
 }
 
 export function hashBytes(view: DataView, start: number, end: number, seed: number): number {
-  let hash = seed ^ ((end - start) << 24);
+  const size = end - start;
+  let hash = seed ^ (size << 24);
   let word = 0;
-  if (end - start < 4) for (let i = start; i < end; i++) word = (word << 8) | view.getUint8(i);
-  else {
+  if (size >= 4) {
     const last = end - 4;
-    for (let i = start; i < last; i += 4) hash = mixIn(hash, view.getInt32(i, true));
+    if (size > 4) hash = mixIn(hash, view.getInt32(start, true));
+    for (let at = start + 4; at < last; at += 8) {
+      hash = mixIn(mixIn(hash, view.getInt32(at, true)), view.getInt32(Math.min(at + 4, last), true));
+    }
     word = view.getInt32(last, true);
+  } else if (size > 0) {
+    word = view.getUint8(start) | (view.getUint8(start + (size >> 1)) << 8) | (view.getUint8(end - 1) << 16);
   }
   return mixIn(mixIn(hash, word), 0);
 }

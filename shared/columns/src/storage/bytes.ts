@@ -37,15 +37,23 @@ function lastBytes(view: DataView, start: number, end: number): number {
   return word;
 }
 
-/** For up to `LOOP_COPY_LIMIT` bytes, a loop beats a call into the runtime. */
+/**
+ * For up to `LOOP_COPY_LIMIT` bytes, a loop beats a call into the runtime. V8 checks the views again on each turn of a loop,
+ * so this takes few turns, and the ends overlap in place of a remainder.
+ */
 export function copyShort(source: DataView, start: number, size: number, target: DataView, at: number): void {
   if (size < 4) {
     for (let i = 0; i < size; i++) target.setUint8(at + i, source.getUint8(start + i));
     return;
   }
   const last = size - 4;
-  for (let i = 0; i < last; i += 4) target.setInt32(at + i, source.getInt32(start + i, true), true);
+  target.setInt32(at, source.getInt32(start, true), true);
   target.setInt32(at + last, source.getInt32(start + last, true), true);
+  for (let i = 4; i < last; i += 8) {
+    target.setInt32(at + i, source.getInt32(start + i, true), true);
+    const next = Math.min(i + 4, last);
+    target.setInt32(at + next, source.getInt32(start + next, true), true);
+  }
 }
 
 /** Bytes that grow at their end. */
