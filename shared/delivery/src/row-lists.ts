@@ -18,12 +18,15 @@ export function keepRows(rows: RowList, keep: (row: number) => boolean): RowList
 export function without(rows: RowList, omitted: ReadonlyMap<number, unknown>): RowList {
   if (omitted.size === 0) return rows;
   if (omitted.size > rows.length) return keepRows(rows, (row) => !omitted.has(row));
-  const sorted = Uint32Array.from(omitted.keys()).sort();
-  let next = 0;
-  return keepRows(rows, (row) => {
-    while (next < sorted.length && sorted[next]! < row) next++;
-    return next === sorted.length || sorted[next] !== row;
-  });
+  const kept = new Uint32Array(rows.length);
+  let [from, count] = [0, 0];
+  for (const row of Uint32Array.from(omitted.keys()).sort()) {
+    for (; from < rows.length && rows[from]! < row; from++) kept[count++] = rows[from]!;
+    if (rows[from] === row) from++;
+  }
+  if (from === count) return rows;
+  kept.set(rows.subarray(from), count);
+  return kept.subarray(0, count + rows.length - from);
 }
 
 export function sameRows(a: RowList, b: RowList): boolean {

@@ -74,13 +74,14 @@ export class FinishedRows implements TableRows {
 
   likeness(rows: RowList, column: string, kind: Likeness): Uint32Array | undefined {
     const slot = this.builder.slots.find(({ name }) => name === column);
-    return (
-      slot &&
-      rows.map((row) => {
-        if (slot.serverFills && slot.absent.has(row)) return ABSENT;
-        return slot.column.isNull(row) ? NULL : slot.column.likeness(row, kind);
-      })
-    );
+    if (slot === undefined) return undefined;
+    const hashes = new Uint32Array(rows.length);
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i]!;
+      if (slot.serverFills && slot.absent.has(row)) hashes[i] = ABSENT;
+      else hashes[i] = slot.column.isNull(row) ? NULL : slot.column.likeness(row, kind);
+    }
+    return hashes;
   }
 
   private isWhole(rows: RowList): boolean {

@@ -2,6 +2,7 @@ import type { Likeness, RowList } from '@viewgate/core';
 import type { Body } from '../storage/body.ts';
 import { hashBytes } from '../storage/byte-table.ts';
 import { ByteBuffer } from '../storage/bytes.ts';
+import { eachStretch, isDense } from '../storage/stretches.ts';
 import { Column, type Problem, type Selection } from './column.ts';
 
 /** A column whose values all take `width` bytes, kept as ClickHouse wants them. */
@@ -37,8 +38,10 @@ export abstract class FixedColumn extends Column {
   }
 
   protected writeValues(body: Body, rows: Selection): void {
-    if (rows === undefined) body.share(this.data);
-    else gather(this.data, this.width, rows, body.out);
+    const { data, width } = this;
+    if (rows === undefined) body.share(data);
+    else if (isDense(rows)) eachStretch(rows, (first, end) => body.out.copyFrom(data, first * width, end * width));
+    else gather(data, width, rows, body.out);
   }
 
   /** A number's pattern is how many bytes it needs, which sets apart zero, small, large and negative. */

@@ -3,6 +3,7 @@ import type { Body } from '../storage/body.ts';
 import { hashBytes, mixIn } from '../storage/byte-table.ts';
 import { ByteBuffer, copyShort, LOOP_COPY_LIMIT, viewOf } from '../storage/bytes.ts';
 import { NumberList } from '../storage/lists.ts';
+import { eachStretch } from '../storage/stretches.ts';
 import { JsonText } from '../values/json-text.ts';
 import type { Elements, Members } from '../values/writer.ts';
 import { Column, type Family, type Problem, type Selection } from './column.ts';
@@ -123,8 +124,9 @@ export class StringColumn extends TextColumn {
   }
 
   protected writeValues(body: Body, rows: Selection): void {
-    if (rows === undefined) body.share(this.data);
-    else for (let i = 0; i < rows.length; i++) this.writeValue(body.out, rows[i]!);
+    const { data, ends } = this;
+    if (rows === undefined) body.share(data);
+    else eachStretch(rows, (first, end) => body.out.copyFrom(data, ends.startOf(first), ends.startOf(end)));
   }
 }
 
