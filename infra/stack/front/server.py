@@ -6,7 +6,6 @@ import os
 import socketserver
 import sys
 import tempfile
-import tempfile
 import uuid
 import zlib
 from contextlib import suppress

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { cursorOver, decode, decoderFor, shapeOf } from './decoding.ts';
+import { allRows, cursorOver, decode, decoderFor, shapeOf } from './decoding.ts';
 
 const column = (name: string, type: string, defaultExpression = '') =>
   ({ name, type, defaultKind: defaultExpression ? 'DEFAULT' : '', defaultExpression }) as const;
@@ -26,11 +26,19 @@ const SHAPE = shapeOf(
     ],
   },
 );
+const OTHER = shapeOf({ id: 'UInt8', long: 'Int32', text: 'String', ratio: 'Float64' }, { name: 'db.other' });
+const ROUTES = [
+  { when: { field: 'id', equals: 0 }, drop: true },
+  { when: { field: 'geo.city', prefix: 'Os' }, table: 'db.other' },
+  { when: { field: 'text', one_of: ['abc', ''] }, table: 'db.other' },
+];
 const CONFIGS = [
   {},
   { dedupe: { key: 'text' }, columns: { id: { required: true }, offset: { kafka: 'offset' } } },
   { dedupe: { key: ['long', 'ratio', 'geo.city', 'ID'] } },
   { columns: { long: { field: 'id' } }, limits: { message_size: '200b' } },
+  { routes: ROUTES },
+  { routes: ROUTES, dedupe: { key: 'text' }, columns: { id: { required: true } } },
 ];
 /** Each member's usual values, and after them odd or bad ones. */
 const MEMBERS: Record<string, [string[], string[]]> = {
@@ -103,7 +111,7 @@ const batches = fc.shuffledSubarray(Object.keys(MEMBERS), { minLength: 1 }).chai
 });
 
 test.for(CONFIGS)('runs give the block that records give one by one: %j', async (config) => {
-  const decoder = await decoderFor(SHAPE, config);
+  const decoder = await decoderFor([SHAPE, OTHER], config);
   const property = fc.asyncProperty(batches, async (messages) => (await decode(decoder, messages)).release());
   await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 60) });
 });
@@ -114,4 +122,15 @@ test('a run takes sound records up to its limit, and stops before a bad one', as
   const taken = [8, 100, 100].map((most) => cursor.next() && builder.appendRun(cursor, most));
   expect(taken).toEqual([8, 12, 0]);
   expect(cursor.offset).toBe(20);
+});
+
+test('a run goes through routes, and a bad value in one table ends it for all', async () => {
+  const builder = (await decoderFor([SHAPE, OTHER], { routes: ROUTES })).newBlock();
+  const sound = ['{"id":1}', '{"id":0}', '{"id":2,"text":"abc"}', '{"id":300}', '{"id":0}'];
+  const cursor = cursorOver([...sound, '{"id":300,"text":"abc"}', '{"id":1}', '{"id":0}']);
+  cursor.next();
+  expect(builder.appendRun(cursor, 100)).toBe(5);
+  const { tables, counts } = builder.finish();
+  expect(tables.map((rows) => Array.from(allRows(rows), (row) => rows.recordOf(row)))).toEqual([[0, 3], [2]]);
+  expect([builder.rows, counts.dropped]).toEqual([3, 2]);
 });

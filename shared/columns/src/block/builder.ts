@@ -61,9 +61,9 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     this.router = config.routes.length > 0 ? new Router(config, tableNamed, this.mainTable) : undefined;
     this.reshaper = config.envelope || config.explode ? new Reshaper(config) : undefined;
     this.envelope = this.reshaper?.envelope;
-    const keepsMessage = this.mainTable.slots.some(({ mapping }) => mapping.kafka === 'value');
-    const isPlain = !this.router && !this.reshaper && !keepsMessage;
-    this.runs = isPlain ? new Runs(this.mainTable, reader, config.limits.message_size) : undefined;
+    const keepsMessage = this.tables.some(({ slots }) => slots.some(({ mapping }) => mapping.kafka === 'value'));
+    const isPlain = !this.reshaper && !keepsMessage;
+    this.runs = isPlain ? new Runs(this.tables, this.router, reader, config.limits.message_size) : undefined;
   }
 
   get bytes(): number {
@@ -103,9 +103,10 @@ export class Builder implements BlockBuilder, ItemSink, RowSink, Origin {
     this.isTombstone = false;
     const count = runs.read(cursor, most, this.recordNumber);
     if (count === 0) return 0;
-    this.itemCounts.pushSeries(1, 0, count);
+    this.itemCounts.pushCopies(1, count);
     this.recordNumber += count;
-    this.rows += count;
+    this.rows += count - runs.dropped;
+    this.dropped += runs.dropped;
     this.unmeasuredBytes += runs.bytes;
     if (this.rows - this.measuredRows >= MEASURE_EVERY.rows || this.unmeasuredBytes > MEASURE_EVERY.bytes)
       this.measure();

@@ -1,5 +1,6 @@
 import type { DecodingConfig, RecordView, Route } from '@viewgate/core';
 import { ByteTable } from '../storage/byte-table.ts';
+import { viewOf } from '../storage/bytes.ts';
 import { digits } from '../values/digits.ts';
 import { nearestDouble } from '../values/floats.ts';
 import type { Writer } from '../values/writer.ts';
@@ -8,8 +9,8 @@ import { PathTree } from './paths.ts';
 import type { RowReader } from './reshape.ts';
 import { headerValue } from './sources.ts';
 
-/** `start` is -1 where there is no value. */
-type Test = (bytes: Buffer, start: number, end: number) => boolean;
+/** `start` is -1 where there is no value. `view` is that of `bytes`, if one is at hand. */
+type Test = (bytes: Buffer, start: number, end: number, view?: DataView) => boolean;
 
 interface Rule<Table> {
   readonly readsField: boolean;
@@ -20,7 +21,7 @@ interface Rule<Table> {
 /** Picks each item's table, or none. */
 export class Router<Table> {
   private readonly rules: readonly Rule<Table>[];
-  private readonly captures: Map<string, Capture> = new Map();
+  private readonly captures: readonly Capture[];
   private readonly probe: Writer;
   private isObject = true;
   /** The first rule that the record's key and headers do not rule out. */
@@ -32,11 +33,13 @@ export class Router<Table> {
     private readonly fallback: Table,
   ) {
     const paths = new PathTree(explode);
+    const captures = new Map<string, Capture>();
     this.rules = routes.map(({ when, table }) => ({
       readsField: when.field !== undefined,
       table: table === undefined ? undefined : tableNamed(table),
-      matches: this.matcher(when, paths),
+      matches: matcherOf(when, paths, captures),
     }));
+    this.captures = [...captures.values()];
     const onOther = (): void => {
       this.isObject = false;
     };
@@ -58,7 +61,7 @@ export class Router<Table> {
     const first = rules[this.firstOpen];
     if (first === undefined) return this.fallback;
     if (!first.readsField) return first.table;
-    for (const capture of this.captures.values()) capture.clear();
+    for (const capture of this.captures) capture.clear();
     this.isObject = true;
     const malformed = row.read(this.probe);
     if (malformed !== undefined) return malformed;
@@ -67,34 +70,42 @@ export class Router<Table> {
     }
     return this.fallback;
   }
+}
 
-  private matcher(when: Route['when'], paths: PathTree): (record: RecordView) => boolean {
-    const test = testOf(when);
-    if (when.header !== undefined) {
-      const name = Buffer.from(when.header);
-      return (record) => {
-        const value = headerValue(record, name);
-        return test(value ?? name, value === undefined ? -1 : 0, value?.length ?? -1);
-      };
-    }
-    if (when.field === undefined) return (record) => test(record.bytes, record.keyStart, record.keyEnd);
-    const id = JSON.stringify(when.field);
-    if (!this.captures.has(id)) {
-      this.captures.set(id, new Capture());
-      paths.addReader(when.field, this.captures.get(id)!);
-    }
-    const capture = this.captures.get(id)!;
-    const { text } = capture;
-    return () => test(text.data.bytes, capture.exists ? text.startOf(0) : -1, text.data.length);
+/** Routes on one field share its capture. */
+function matcherOf(
+  when: Route['when'],
+  paths: PathTree,
+  captures: Map<string, Capture>,
+): (record: RecordView) => boolean {
+  const test = testOf(when);
+  if (when.header !== undefined) {
+    const name = Buffer.from(when.header);
+    return (record) => {
+      const value = headerValue(record, name);
+      return test(value ?? name, value === undefined ? -1 : 0, value?.length ?? -1);
+    };
   }
+  if (when.field === undefined) return (record) => test(record.bytes, record.keyStart, record.keyEnd);
+  const id = JSON.stringify(when.field);
+  if (!captures.has(id)) {
+    captures.set(id, new Capture());
+    paths.addReader(when.field, captures.get(id)!);
+  }
+  const capture = captures.get(id)!;
+  const { text } = capture;
+  return () => test(text.data.bytes, capture.exists ? text.startOf(0) : -1, text.data.length, text.data.view);
 }
 
 function testOf({ equals, one_of, prefix, exists }: Route['when']): Test {
   if (exists !== undefined) return (_bytes, start) => start >= 0 === exists;
   if (prefix !== undefined) {
     const wanted = Buffer.from(prefix);
-    return (bytes, start, end) =>
-      start >= 0 && end - start >= wanted.length && wanted.every((byte, i) => bytes[start + i] === byte);
+    return (bytes, start, end) => {
+      if (start < 0 || end - start < wanted.length) return false;
+      for (let i = 0; i < wanted.length; i++) if (bytes[start + i] !== wanted[i]) return false;
+      return true;
+    };
   }
   const literals = one_of ?? [equals];
   const texts = new ByteTable();
@@ -106,5 +117,6 @@ function testOf({ equals, one_of, prefix, exists }: Route['when']): Test {
     digits.scan(bytes, start, end) &&
     digits.count <= 15 &&
     numbers.has(nearestDouble(bytes, start, end));
-  return (bytes, start, end) => start >= 0 && (texts.find(bytes, start, end) >= 0 || isListedNumber(bytes, start, end));
+  return (bytes, start, end, view) =>
+    start >= 0 && (texts.findViewed(view ?? viewOf(bytes), start, end) >= 0 || isListedNumber(bytes, start, end));
 }

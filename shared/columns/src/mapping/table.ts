@@ -118,21 +118,16 @@ export class TableBuilder implements SlotOwner {
     return undefined;
   }
 
-  /** Until `closeRun`, use `beginInRun` and `commitInRun`, with events that lie in `bytes`. */
-  openRun(bytes: Buffer): void {
-    const { run, lanes } = this;
-    run.tokens.open(bytes, lanes.length * LANE_TOKENS);
-    run.firstRow = this.count;
-    run.spoiledAt = MOST_RUN_ROWS * 2;
-    for (const lane of lanes) lane.reset();
-    for (const { fields } of this.watched) fields.rememberHits();
-    this.hasProblem = false;
-    this.isObject = true;
-  }
-
-  beginInRun(row: number): void {
-    this.run.place = row * 2;
-    this.turn.begin(this.run.firstRow + row);
+  /**
+   * In place of `begin`, for the event of the run's record of that number. The first call opens a run, whose events must
+   * all lie in `bytes`. It ends with `finishRun` and `closeRun`.
+   */
+  beginInRun(bytes: Buffer, record: number): void {
+    const { run } = this;
+    if (run.place < 0) this.openRun(bytes);
+    run.place = run.rows * 2;
+    run.records[run.rows] = record;
+    this.turn.begin(run.firstRow + run.rows);
     this.keys?.beginRow();
   }
 
@@ -146,25 +141,34 @@ export class TableBuilder implements SlotOwner {
       this.keys?.commitRow(this.origin);
     }
     if (!isRow || this.hasProblem) run.spoil(run.place);
-    return run.spoiledAt > run.place;
+    if (run.spoiledAt <= run.place) return false;
+    run.rows++;
+    return true;
   }
 
-  /** Keeps the first `rows` of the run. If it cannot, it keeps none, and returns how many may be sound. */
-  closeRun(rows: number, firstRecord: number): number | undefined {
+  /** Fills the columns. Returns the number of the record that the run must stop before, or `MOST_RUN_ROWS` if it is sound. */
+  finishRun(): number {
     const { run } = this;
-    const isCut = run.place >= rows * 2;
-    for (const lane of this.lanes) if (run.spoiledAt >= rows * 2) lane.finish(rows * 2);
-    run.place = -1;
+    if (run.place < 0) return MOST_RUN_ROWS;
+    const end = run.rows * 2;
+    for (const lane of this.lanes) if (run.spoiledAt >= end) lane.finish(end);
+    if (run.spoiledAt < end) return run.records[run.spoiledAt / 2]!;
     // Unknown fields are not counted by row, so those of a row that is cut off cannot be taken back alone.
-    if (run.spoiledAt < rows * 2 || (isCut && this.watched.some(({ fields }) => fields.hasNewHits))) {
-      this.rollBack();
-      for (const { fields } of this.watched) fields.restoreHits();
-      return Math.min(run.spoiledAt / 2, rows);
-    }
-    this.records.pushSeries(firstRecord, 1, rows);
-    this.items.pushSeries(0, 0, rows);
-    if (isCut) this.rollBack();
-    return undefined;
+    const hasStrayHits = run.place === end && this.watched.some(({ fields }) => fields.hasNewHits);
+    return hasStrayHits ? run.records[run.rows]! : MOST_RUN_ROWS;
+  }
+
+  /** Keeps all of the run's committed rows, or none. */
+  closeRun(isKept: boolean, firstRecord: number): void {
+    const { run } = this;
+    if (run.place < 0) return;
+    const isCut = run.place === run.rows * 2;
+    run.place = -1;
+    if (isKept) {
+      this.records.pushEach(run.records, run.rows, firstRecord);
+      this.items.pushCopies(0, run.rows);
+    } else for (const { fields } of this.watched) fields.restoreHits();
+    if (isCut || !isKept) this.rollBack();
   }
 
   rollBack(): void {
@@ -187,6 +191,18 @@ export class TableBuilder implements SlotOwner {
 
   drainUnknown(report: (name: string, hits: number) => void): void {
     for (const { fields, prefix } of this.watched) fields.drainUnknown((name, hits) => report(prefix + name, hits));
+  }
+
+  private openRun(bytes: Buffer): void {
+    const { run, lanes } = this;
+    run.tokens.open(bytes, lanes.length * LANE_TOKENS);
+    run.firstRow = this.count;
+    run.rows = 0;
+    run.spoiledAt = MOST_RUN_ROWS * 2;
+    for (const lane of lanes) lane.reset();
+    for (const { fields } of this.watched) fields.rememberHits();
+    this.hasProblem = false;
+    this.isObject = true;
   }
 
   private completeRow(): void {

@@ -13,17 +13,16 @@ export function viewOf(bytes: Buffer): DataView {
   return bytes === viewed[0] ? views[0]! : olderView(bytes);
 }
 
+/** One that is found stays where it is, since moving them about for every value costs more than looking does. */
 function olderView(bytes: Buffer): DataView {
-  let at = 1;
-  while (at < KEPT_VIEWS - 1 && viewed[at] !== bytes) at++;
-  const view = viewed[at] === bytes ? views[at]! : newView(bytes);
-  for (; at > 0; at--) {
+  for (let at = 1; at < KEPT_VIEWS; at++) if (viewed[at] === bytes) return views[at]!;
+  for (let at = KEPT_VIEWS - 1; at > 0; at--) {
     viewed[at] = viewed[at - 1]!;
     views[at] = views[at - 1]!;
   }
   viewed[0] = bytes;
-  views[0] = view;
-  return view;
+  views[0] = newView(bytes);
+  return views[0]!;
 }
 
 /** Four bytes, little-endian, with zeros for those from `end` on. */

@@ -8,10 +8,16 @@ export class NumberList {
     this.values[this.length++] = value;
   }
 
-  pushSeries(first: number, step: number, count: number): void {
+  pushCopies(value: number, count: number): void {
+    this.reserve(count).fill(value, this.length, this.length + count);
+    this.length += count;
+  }
+
+  /** The first `count` of the numbers, each plus `base`. */
+  pushEach(numbers: Uint8Array, count: number, base: number): void {
     const values = this.reserve(count);
     const { length } = this;
-    for (let i = 0; i < count; i++) values[length + i] = first + step * i;
+    for (let i = 0; i < count; i++) values[length + i] = base + numbers[i]!;
     this.length = length + count;
   }
 

@@ -83,6 +83,10 @@ export class Run {
   /** Where the current row's token is within each lane; -1 while there is no run. */
   place = -1;
   firstRow = 0;
+  /** How many have been committed. */
+  rows = 0;
+  /** Each row's record, counted from the run's first. Routes send those between them elsewhere. */
+  readonly records: Uint8Array = new Uint8Array(MOST_RUN_ROWS);
   /** The place of the first row that cannot be kept. */
   spoiledAt = 0;
   readonly tokens: Tokens = new Tokens();
