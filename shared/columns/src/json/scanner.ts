@@ -21,6 +21,8 @@ export class JsonScanner {
   private bytes: Buffer = Buffer.alloc(0);
   private view: DataView = viewOf(this.bytes);
   private end = 0;
+  /** A value that starts before this has the bytes that `shortInteger` needs. */
+  private lastShort = 0;
   /** The string that was scanned last. */
   private text: Buffer = this.bytes;
   private textStart = 0;
@@ -39,6 +41,7 @@ export class JsonScanner {
 
   open(bytes: Buffer, end: number): void {
     this.end = end;
+    this.lastShort = Math.min(end, bytes.length - 8);
     // A batch's buffer is young and this object is old, so each store of it would go through the collector's barrier.
     if (this.bytes === bytes) return;
     this.bytes = bytes;
@@ -72,12 +75,29 @@ export class JsonScanner {
   }
 
   value(at: number, writer: Writer, depth: number): number {
-    const first = this.peek(at);
+    const { view, end } = this;
+    const first = at < end ? view.getUint8(at) : -1;
     if (first === 0x22) {
-      const after = this.string(at);
-      if (after >= 0) writer.text(this.text, this.textStart, this.textEnd);
-      return after;
+      const stop = plainRunEnd(view, at + 1, end);
+      if (stop >= end || view.getUint8(stop) !== 0x22) return this.escapedValue(at + 1, stop, writer);
+      writer.text(this.bytes, at + 1, stop);
+      return stop + 1;
     }
+    const short = at < this.lastShort ? shortInteger(view, at, end) : -1;
+    if (short < 0) return this.otherValue(at, writer, depth);
+    writer.integer(short >> 4);
+    return at + (short & 15);
+  }
+
+  /** A string that is plain as far as `stop`. */
+  private escapedValue(start: number, stop: number, writer: Writer): number {
+    const after = this.escapedString(start, stop);
+    if (after >= 0) writer.text(this.text, this.textStart, this.textEnd);
+    return after;
+  }
+
+  private otherValue(at: number, writer: Writer, depth: number): number {
+    const first = this.peek(at);
     if (first !== 0x7b && first !== 0x5b) return this.scalar(at, writer);
     if (depth >= this.maxDepth) return this.fail(at, this.tooDeep);
     if (first === 0x5b) return this.array(at, writer.beginArray(), depth + 1);
@@ -97,7 +117,7 @@ export class JsonScanner {
     const { run } = fields;
     const { place, tokens } = run;
     const { words } = tokens;
-    const lastShort = this.bytes.length - 9;
+    const { lastShort } = this;
     let at = start + 1;
     let previous: Field | undefined;
     let field = fields.first;
@@ -111,16 +131,17 @@ export class JsonScanner {
       }
       const { lane } = field;
       let after = -1;
+      let stop = -1;
       if (lane !== undefined && lane.filled === place) {
         const token = lane.start + place;
         const first = view.getUint8(at);
         if (first === 0x22) {
-          const stop = plainRunEnd(view, at + 1, end);
+          stop = plainRunEnd(view, at + 1, end);
           words[token] = at + 1;
           words[token + 1] = stop;
           if (stop < end && view.getUint8(stop) === 0x22) after = stop + 1;
         } else if ((first | 0x20) !== 0x7b) {
-          const short = at <= lastShort ? shortInteger(view, at, end) : -1;
+          const short = at < lastShort ? shortInteger(view, at, end) : -1;
           words[token] = short >> 4;
           words[token + 1] = INTEGER;
           after = short >= 0 ? at + (short & 15) : this.scalarToken(at, tokens, token);
@@ -130,7 +151,9 @@ export class JsonScanner {
           given++;
         }
       }
-      at = after >= 0 ? after : this.value(this.skipSpace(at), field.begin(), depth);
+      if (after >= 0) at = after;
+      else if (stop >= 0) at = this.escapedValue(at + 1, stop, field.begin());
+      else at = this.value(this.skipSpace(at), field.begin(), depth);
       if (at < 0) return at;
       const next = at < end ? view.getUint8(at) : -1;
       if (next === 0x7d) break;
@@ -189,8 +212,10 @@ export class JsonScanner {
         }
         at = this.value(this.skipSpace(at), writer, depth);
         if (at < 0) return at;
-        at = this.skipSpace(at);
-        if (this.peek(at) !== 0x2c) break;
+        if (at >= end || view.getUint8(at) !== 0x2c) {
+          at = this.skipSpace(at);
+          if (this.peek(at) !== 0x2c) break;
+        }
         at = this.skipSpace(at + 1);
       }
       if (this.peek(at) !== 0x7d) return this.fail(at, 'a comma or a closing brace is missing');
@@ -201,15 +226,10 @@ export class JsonScanner {
 
   private array(start: number, elements: Elements, depth: number): number {
     const { view, end } = this;
-    const lastShort = this.bytes.length - 9;
     let at = this.skipSpace(start + 1);
     if (this.peek(at) !== 0x5d) {
       for (;;) {
-        const short = at <= lastShort ? shortInteger(view, at, end) : -1;
-        if (short >= 0) {
-          elements.element().integer(short >> 4);
-          at += short & 15;
-        } else at = this.value(this.skipSpace(at), elements.element(), depth);
+        at = this.value(this.skipSpace(at), elements.element(), depth);
         if (at < 0) return at;
         if (at >= end || view.getUint8(at) !== 0x2c) {
           at = this.skipSpace(at);
@@ -225,11 +245,6 @@ export class JsonScanner {
 
   /** A number or a literal. */
   private scalar(at: number, writer: Writer): number {
-    const short = at + 9 > this.bytes.length ? -1 : shortInteger(this.view, at, this.end);
-    if (short >= 0) {
-      writer.integer(short >> 4);
-      return at + (short & 15);
-    }
     const after = this.scalarToken(at, this.lone, 0);
     if (after >= 0) this.lone.write(0, writer);
     return after;
@@ -263,16 +278,18 @@ export class JsonScanner {
 
   private string(quote: number): number {
     const stop = plainRunEnd(this.view, quote + 1, this.end);
-    if (this.peek(stop) !== 0x22) return this.escapedString(quote + 1);
+    if (this.peek(stop) !== 0x22) return this.escapedString(quote + 1, stop);
     if (this.text !== this.bytes) this.text = this.bytes;
     this.textStart = quote + 1;
     this.textEnd = stop;
     return stop + 1;
   }
 
-  private escapedString(start: number): number {
+  private escapedString(start: number, plainEnd: number): number {
     const { unescaped } = this;
-    const stop = unescapeString(this.bytes, this.view, start, this.end, unescaped);
+    unescaped.length = 0;
+    unescaped.copy(this.bytes, start, plainEnd);
+    const stop = unescapeString(this.bytes, this.view, plainEnd, this.end, unescaped);
     if (this.peek(stop) === 0x5c) return this.fail(stop, 'a string has an escape that is not valid');
     if (this.peek(stop) !== 0x22) return this.fail(stop, 'a string has a raw line break or control character');
     if (this.text !== unescaped.bytes) this.text = unescaped.bytes;

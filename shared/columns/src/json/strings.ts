@@ -33,14 +33,13 @@ function firstOf(found: number): number {
 }
 
 /**
- * Makes `out` the string that begins at `start`, without its escapes. Returns where it stopped: at the closing quote, or
+ * Adds a string from `start` on to `out`, without its escapes. Returns where it stopped: at the closing quote, or
  * else at `end`, a control character or an escape that is not valid.
  */
 export function unescapeString(bytes: Buffer, view: DataView, start: number, end: number, out: ByteBuffer): number {
-  out.length = 0;
   // No escape is shorter than what it stands for.
   const target = out.reserve(end - start);
-  let size = 0;
+  let size = out.length;
   let at = start;
   while (at < end) {
     if (at + 4 <= end) {
