@@ -36,6 +36,7 @@ function enclose(chunk: string, enclosed: ReadonlySet<string>): string {
     })
     .split('\n');
   const exported = namesIn(EXPORTS.exec(chunk)?.[1]);
+  if (exported.length === 0) throw new Error('A chunk to be enclosed does not end with its exports');
   const exports = `export { ${exported.map(({ after }, i) => `$${i} as ${after}`).join()} };`;
   const opening = `const [${exported.map((_, i) => `$${i}`).join()}] = await (async (${parameters.join()}) => {`;
   const closing = `return [${exported.map(({ before }) => before).join()}]; })(${parameters.join()}); ${exports}`;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
-import { compressSync } from 'lz4-napi';
+import { compressSync, uncompressSync } from 'lz4-napi';
 import { describe, expect, test } from 'vitest';
 import { batchFromStored } from '../src/index.ts';
 import { decompressLz4 } from '../src/records/codecs/lz4.ts';
@@ -141,9 +141,20 @@ describe('the reader', () => {
       const [first, second] = earlier.map((before) => decode(before) && decode(block));
       expect(first).toBe(second);
       if (first === undefined) refusals++;
+      block.writeUInt32LE(65_536);
+      try {
+        expect([undefined, uncompressSync(block).toString('latin1')]).toContain(first);
+      } catch (error) {
+        if (first !== undefined) expect(String(error)).toMatch(/0 is not a valid match offset|OffsetZero/);
+      }
     });
     fc.assert(property, SEEDED);
     expect(refusals).toBeGreaterThan(10);
+  });
+
+  test('reads an lz4 copy from no distance back as zeros, as the reference decoder does', () => {
+    const frame = Buffer.from('04224d186040821100000010410000c06162636465666768696a6b6c00000000', 'hex');
+    expect(decompressLz4(frame, 100).toString()).toBe('A\0\0\0\0abcdefghijkl');
   });
 
   test.each([undefined, 100_000, 1 << 20])('reads lz4 blocks of mixed sizes with %s spare bytes', (spare) => {

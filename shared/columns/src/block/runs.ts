@@ -10,7 +10,6 @@ import type { Writer } from '../values/writer.ts';
 const FEWEST_RECORDS = 4;
 const MOST_RUN_BYTES = 1 << 17;
 const LONGEST_REST = 1024;
-const UNFIT = 'it is not one plain event';
 
 /**
  * Reads runs of the commonest records: those that hold one event, and give one row or are dropped by a route. It judges
@@ -27,7 +26,7 @@ export class Runs {
   private nextRest = 0;
   private cursor!: RecordCursor;
   /** The cursor's record, for the router to look into. */
-  private readonly event: RowReader = { read: (root) => (this.readPlain(this.cursor, root) ? undefined : UNFIT) };
+  private readonly event: RowReader = { read: (root) => (this.readPlain(this.cursor, root) ? undefined : 'unfit') };
 
   /** The first table is the stream's own. */
   constructor(
@@ -48,13 +47,11 @@ export class Runs {
     while (wanted > 0) {
       const read = this.readRecords(cursor, wanted);
       // One table's bad value takes back the rows of all, since the records after it are read again.
-      let sound = MOST_RUN_ROWS;
-      for (const table of this.tables) sound = Math.min(sound, table.finishRun());
-      const isSound = sound === MOST_RUN_ROWS;
-      for (const table of this.tables) table.closeRun(isSound, firstRecord);
-      if (isSound) return read;
+      const stops = this.tables.flatMap((table) => table.finishRun() ?? []);
+      for (const table of this.tables) table.closeRun(stops.length === 0, firstRecord);
+      if (stops.length === 0) return read;
       cursor.returnTo(mark);
-      wanted = sound;
+      wanted = Math.min(...stops);
       // Shorter runs waste less if there are more bad values to come.
       this.length = Math.max(wanted, FEWEST_RECORDS);
       this.restAfter(wanted);
@@ -70,8 +67,7 @@ export class Runs {
     let last = cursor.mark();
     this.dropped = 0;
     for (let records = 0; ; ) {
-      const table =
-        router === undefined ? mainTable : router.dropsRecord(cursor) ? undefined : router.choose(this.event, cursor);
+      const table = router === undefined ? mainTable : this.route(router, cursor);
       if (table === undefined) this.dropped++;
       else if (typeof table === 'string' || !this.readRow(cursor, table, records)) {
         cursor.returnTo(last);
@@ -86,6 +82,11 @@ export class Runs {
         return records;
       }
     }
+  }
+
+  /** As `Router.choose`, so a string means that the record is unfit. */
+  private route(router: Router<TableBuilder>, cursor: RecordCursor): TableBuilder | undefined | string {
+    return router.dropsRecord(cursor) ? undefined : router.choose(this.event, cursor);
   }
 
   private readRow(cursor: RecordCursor, table: TableBuilder, record: number): boolean {

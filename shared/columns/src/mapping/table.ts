@@ -146,23 +146,22 @@ export class TableBuilder implements SlotOwner {
     return true;
   }
 
-  /** Fills the columns. Returns the number of the record that the run must stop before, or `MOST_RUN_ROWS` if it is sound. */
-  finishRun(): number {
+  /** Fills the columns. If the run cannot be kept, returns the number of the record that it must stop before. */
+  finishRun(): number | undefined {
     const { run } = this;
-    if (run.place < 0) return MOST_RUN_ROWS;
+    if (run.place < 0) return undefined;
     const end = run.rows * 2;
     for (const lane of this.lanes) if (run.spoiledAt >= end) lane.finish(end);
-    if (run.spoiledAt < end) return run.records[run.spoiledAt / 2]!;
+    if (run.spoiledAt < end) return run.records[run.spoiledAt / 2];
     // Unknown fields are not counted by row, so those of a row that is cut off cannot be taken back alone.
-    const hasStrayHits = run.place === end && this.watched.some(({ fields }) => fields.hasNewHits);
-    return hasStrayHits ? run.records[run.rows]! : MOST_RUN_ROWS;
+    return run.isCut && this.watched.some(({ fields }) => fields.hasNewHits) ? run.records[run.rows] : undefined;
   }
 
   /** Keeps all of the run's committed rows, or none. */
   closeRun(isKept: boolean, firstRecord: number): void {
     const { run } = this;
     if (run.place < 0) return;
-    const isCut = run.place === run.rows * 2;
+    const { isCut } = run;
     run.place = -1;
     if (isKept) {
       this.records.pushEach(run.records, run.rows, firstRecord);

@@ -89,6 +89,7 @@ function areAlike(own: DataView, at: number, view: DataView, start: number, end:
   return differences === 0;
 }
 
+/** No two strings of the same size, up to four bytes, have the same hash. */
 export function hashBytes(view: DataView, start: number, end: number, seed: number): number {
   const size = end - start;
   let hash = seed ^ (size << 24);

@@ -14,7 +14,7 @@ export class NumberList {
   }
 
   /** The first `count` of the numbers, each plus `base`. */
-  pushEach(numbers: Uint8Array, count: number, base: number): void {
+  pushEach(numbers: Uint16Array, count: number, base: number): void {
     const values = this.reserve(count);
     const { length } = this;
     for (let i = 0; i < count; i++) values[length + i] = base + numbers[i]!;

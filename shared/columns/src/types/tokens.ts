@@ -86,12 +86,17 @@ export class Run {
   /** How many have been committed. */
   rows = 0;
   /** Each row's record, counted from the run's first. Routes send those between them elsewhere. */
-  readonly records: Uint8Array = new Uint8Array(MOST_RUN_ROWS);
+  readonly records: Uint16Array = new Uint16Array(MOST_RUN_ROWS);
   /** The place of the first row that cannot be kept. */
   spoiledAt = 0;
   readonly tokens: Tokens = new Tokens();
 
   constructor(readonly turn: Turn) {}
+
+  /** Whether a row was begun and not committed. */
+  get isCut(): boolean {
+    return this.place === this.rows * 2;
+  }
 
   spoil(place: number): void {
     this.spoiledAt = Math.min(this.spoiledAt, place);

@@ -26,6 +26,7 @@ export class Link {
   #connection: Connection | undefined;
   #established = false;
   #stage: Stage = 'connecting';
+  #greetingBytes = 0;
   #usableUntil = Number.POSITIVE_INFINITY;
   #isRetired = false;
   #ended: Fault | undefined;
@@ -50,9 +51,7 @@ export class Link {
       this.#usableUntil = began + (connection.sessionLifetime.toNumber() || Number.POSITIVE_INFINITY) * USABLE_SHARE;
       this.#established = true;
       this.#stage = 'first-request';
-      connection.socket?.once('data', () => {
-        this.#stage = 'working';
-      });
+      this.#greetingBytes = connection.socket?.bytesRead ?? 0;
       return { broker, connection };
     });
     this.#ready.catch((fault: Fault) => this.close(fault));
@@ -108,6 +107,12 @@ export class Link {
     this.#connection?.requestQueue.destroy();
   }
 
+  /** A response that is cut off is never passed on, so only the socket's count shows that it had begun. */
+  get #stageReached(): Stage {
+    const hasAnswered = this.#established && (this.#connection?.socket?.bytesRead ?? 0) > this.#greetingBytes;
+    return hasAnswered ? 'working' : this.#stage;
+  }
+
   async #guard<T>(subject: string, timeoutMs: number, work: () => Promise<T>): Promise<T> {
     if (this.#ended) throw this.#ended;
     let interrupt!: (fault: Fault) => void;
@@ -127,7 +132,7 @@ export class Link {
       });
     } catch (error) {
       const fault =
-        hangUpFault(error, this.#stage, this.#connection, this.#name) ?? toFault(error, subject, this.#name);
+        hangUpFault(error, this.#stageReached, this.#connection, this.#name) ?? toFault(error, subject, this.#name);
       if (errorCodeOf(error) === undefined) this.close(fault);
       throw fault;
     } finally {

@@ -4,7 +4,7 @@ import type { ISocketFactory } from 'kafkajs';
 
 const KEEP_ALIVE_MS = 60_000;
 const LENGTH_BYTES = 4;
-/** A longer response is passed on in pieces, its length first: that may be the start of another protocol's answer. */
+/** A longer response is passed on in pieces, its length first. A TLS alert reads as such a length, and `Link` looks for it. */
 const LARGEST_PIECE = 16 << 20;
 
 /** Reads each response straight into a buffer of its size. A stream would give a fetch in 64 kB chunks, to be joined. */

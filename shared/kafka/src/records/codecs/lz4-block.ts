@@ -30,7 +30,8 @@ const restingContext = Buffer.from(heap.subarray(context, frame));
 
 /**
  * An independent block, from its length on. The result is good until the next call. Undefined if the block is damaged, or
- * holds more than `BLOCK_BYTES`.
+ * holds more than `BLOCK_BYTES`. This is the reference decoder, which librdkafka uses too: to it, a copy from no distance
+ * back is zeros and not damage.
  */
 export function decompressUsualBlock(input: Buffer, start: number, end: number): Buffer | undefined {
   if (end - start - 4 > BLOCK_BYTES) return undefined;

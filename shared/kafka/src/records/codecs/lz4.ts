@@ -55,7 +55,10 @@ function keep(plain: Buffer, spare: Buffer | undefined, at: number): Buffer {
   return spare.subarray(at, at + plain.length);
 }
 
-/** For a block that is linked or large. The library wants room for the output in the four bytes where a frame has the block's length. */
+/**
+ * For a block that is linked, large or damaged. The library wants room for the output in the four bytes where a frame has
+ * the block's length.
+ */
 function decompressBlock(prefixed: Buffer, maxBlockBytes: number, history: Buffer | undefined): Buffer {
   const header = prefixed.readUInt32LE(0);
   prefixed.writeUInt32LE(Math.min(maxBlockBytes, header * MAX_RATIO));
