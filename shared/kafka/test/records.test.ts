@@ -6,7 +6,7 @@ import { batchFromStored } from '../src/index.ts';
 import { decompressLz4 } from '../src/records/codecs/lz4.ts';
 import { decompressUsualBlock } from '../src/records/codecs/lz4-block.ts';
 import { readRecordSet, releaseUnused } from '../src/records/record-set.ts';
-import { maxRecordSize, stampBatch, writeBatch } from '../src/records/writer.ts';
+import { maxRecordSize, stampBatch, writeBatch, writeBatchAside } from '../src/records/writer.ts';
 import {
   anyFraming,
   anyMessage,
@@ -318,6 +318,12 @@ describe('the writer', () => {
       expect(values).toEqual(parts.map(([body, start, size]) => body.toString('hex', start, start + size)));
     });
     fc.assert(property, SEEDED);
+  });
+
+  test('writes the same batches aside, while others are written', async () => {
+    const lists = [100, 70_000, 300_000, 2_000_000].map((size) => [message(Buffer.alloc(size, randomBytes(900)))]);
+    const batches = await Promise.all(lists.map(writeBatchAside));
+    expect(batches.map((batch, at) => batch.equals(writeBatch(lists[at]!)))).toEqual([true, true, true, true]);
   });
 
   test('mixes blocks that compress with blocks that do not', () => {

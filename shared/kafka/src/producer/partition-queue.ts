@@ -3,7 +3,7 @@ import type { Outgoing } from '../api.ts';
 import { describePartition } from '../cluster.ts';
 import { hasCode, kafkaFault } from '../faults.ts';
 import { AT } from '../records/layout.ts';
-import { maxRecordSize, writeBatch } from '../records/writer.ts';
+import { maxRecordSize, writeBatch, writeBatchAside } from '../records/writer.ts';
 import type { Sequencer } from './sequencer.ts';
 
 /** The topic's max.message.bytes. */
@@ -71,7 +71,7 @@ export class PartitionQueue {
     if (!head.fits && head.largest + AT.records > limit) return this.#checkSize(head, await this.sizeLimit('fresh'));
 
     const { messages, shares, bytes } = this.#gather(limit);
-    const delivery = await this.sequencer.deliver(writeBatch(messages), messages.length);
+    const delivery = await this.sequencer.deliver(await writeBatchAside(messages), messages.length);
     if (delivery.kind === 'failed') throw delivery.error;
     if (delivery.kind === 'written') return this.#acknowledge(shares, delivery.baseOffset);
     if (hasCode(delivery.error, 'message-too-large') && messages.length > 1) this.#batchBytes = bytes / 2;

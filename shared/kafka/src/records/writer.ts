@@ -1,7 +1,7 @@
 import { crc32c } from '@node-rs/crc32';
 import type { Outgoing } from '../api.ts';
 import { writeInt64 } from '../protocol/wire.ts';
-import { compressLz4 } from './codecs/lz4.ts';
+import { compressLz4, compressLz4Aside } from './codecs/lz4.ts';
 import { AT, CODEC, MAGIC } from './layout.ts';
 import { scratch } from './scratch.ts';
 
@@ -10,8 +10,17 @@ export interface ProducerIdentity {
   readonly epoch: number;
 }
 
+interface Draft {
+  readonly records: Buffer;
+  readonly count: number;
+  readonly baseTimestamp: number;
+  readonly maxTimestamp: number;
+}
+
 /** Below this, the call to the compressor costs more than the bytes that it saves. */
 const MIN_COMPRESSED_BYTES = 512;
+/** Below this, compressing takes less than handing the work over does. */
+const MIN_ASIDE_BYTES = 64 << 10;
 /** Length, attributes, timestamp, offset, and the lengths of key, value and headers, each at its longest. */
 export const MAX_RECORD_OVERHEAD = 5 + 1 + 10 + 5 + 5 + 5 + 5;
 const BLANK_HEADER = Buffer.alloc(AT.records);
@@ -26,6 +35,23 @@ export function maxRecordSize(message: Outgoing): number {
 
 /** One batch of one or more messages, in lz4 if that makes it smaller. It must be stamped before it is sent. */
 export function writeBatch(messages: readonly Outgoing[]): Buffer {
+  return packed(writeRecords(messages));
+}
+
+/** The same batch. A large one is compressed on another thread, which leaves this one to the next requests. */
+export async function writeBatchAside(messages: readonly Outgoing[]): Promise<Buffer> {
+  const draft = writeRecords(messages);
+  if (draft.records.length < MIN_ASIDE_BYTES) return packed(draft);
+  const records = Buffer.from(draft.records);
+  return batchOf({ ...draft, records }, await compressLz4Aside(records));
+}
+
+function packed(draft: Draft): Buffer {
+  return batchOf(draft, draft.records.length < MIN_COMPRESSED_BYTES ? undefined : compressLz4(draft.records));
+}
+
+/** Its records lie in the scratch. */
+function writeRecords(messages: readonly Outgoing[]): Draft {
   let room = 0;
   for (const message of messages) room += maxRecordSize(message);
   scratch.begin(room);
@@ -37,19 +63,20 @@ export function writeBatch(messages: readonly Outgoing[]): Buffer {
     if (timestamp > maxTimestamp) maxTimestamp = timestamp;
     length = writeRecord(length, messages[index]!, timestamp - baseTimestamp, index);
   }
+  return { records: scratch.end(length), count: messages.length, baseTimestamp, maxTimestamp };
+}
 
-  const records = scratch.end(length);
-  const frame = length < MIN_COMPRESSED_BYTES ? undefined : compressLz4(records);
-  const compressed = frame !== undefined && frame.reduce((sum, piece) => sum + piece.length, 0) < length;
+function batchOf({ records, count, baseTimestamp, maxTimestamp }: Draft, frame: Buffer[] | undefined): Buffer {
+  const compressed = frame !== undefined && frame.reduce((sum, piece) => sum + piece.length, 0) < records.length;
   const batch = Buffer.concat([BLANK_HEADER, ...(compressed ? frame : [records])]);
   batch.writeInt32BE(batch.length - AT.leaderEpoch, AT.length);
   batch.writeInt32BE(-1, AT.leaderEpoch);
   batch[AT.magic] = MAGIC;
   batch.writeInt16BE(compressed ? CODEC.lz4 : CODEC.none, AT.attributes);
-  batch.writeInt32BE(messages.length - 1, AT.lastOffsetDelta);
+  batch.writeInt32BE(count - 1, AT.lastOffsetDelta);
   writeInt64(batch, baseTimestamp, AT.baseTimestamp);
   writeInt64(batch, maxTimestamp, AT.maxTimestamp);
-  batch.writeInt32BE(messages.length, AT.recordCount);
+  batch.writeInt32BE(count, AT.recordCount);
   return batch;
 }
 

@@ -1,4 +1,4 @@
-import { compressSync, uncompressSync } from 'lz4-napi';
+import { compress, compressSync, uncompressSync } from 'lz4-napi';
 import { joinPieces, tooLarge } from './limit.ts';
 import { BLOCK_BYTES, decompressUsualBlock, END_MARK, FRAME_HEADER } from './lz4-block.ts';
 
@@ -71,18 +71,27 @@ function decompressBlock(prefixed: Buffer, maxBlockBytes: number, history: Buffe
 
 /** The pieces of one frame. */
 export function compressLz4(input: Buffer): Buffer[] {
-  const pieces: Buffer[] = [HEADER];
-  for (let at = 0; at < input.length; at += BLOCK_BYTES) {
-    const plain = input.subarray(at, at + BLOCK_BYTES);
-    const block = compressSync(plain);
-    if (block.length - 4 < plain.length) {
-      block.writeUInt32LE(block.length - 4);
-      pieces.push(block);
-    } else {
-      block.writeUInt32LE(STORED + plain.length);
-      pieces.push(block.subarray(0, 4), plain);
-    }
-  }
-  pieces.push(END_MARK);
-  return pieces;
+  return frameOf(blocksOf(input).map((plain) => framed(plain, compressSync(plain))));
+}
+
+/** The same, on Node's thread pool. `input` must not change meanwhile. */
+export async function compressLz4Aside(input: Buffer): Promise<Buffer[]> {
+  return frameOf(await Promise.all(blocksOf(input).map(async (plain) => framed(plain, await compress(plain)))));
+}
+
+function blocksOf(input: Buffer): Buffer[] {
+  return Array.from({ length: Math.ceil(input.length / BLOCK_BYTES) }, (_, block) =>
+    input.subarray(block * BLOCK_BYTES, (block + 1) * BLOCK_BYTES),
+  );
+}
+
+/** The library puts the plain size where a frame has the block's. */
+function framed(plain: Buffer, block: Buffer): Buffer[] {
+  const isSmaller = block.length - 4 < plain.length;
+  block.writeUInt32LE(isSmaller ? block.length - 4 : STORED + plain.length);
+  return isSmaller ? [block] : [block.subarray(0, 4), plain];
+}
+
+function frameOf(blocks: readonly Buffer[][]): Buffer[] {
+  return [HEADER, ...blocks.flat(), END_MARK];
 }
