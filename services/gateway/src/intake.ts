@@ -11,8 +11,7 @@ const MOST_FETCH_BYTES = 4 << 20;
 /** A batch comes whole however little is asked for, so a room with less than this has no space for a second fetch. */
 const FETCH_AHEAD_BYTES = 512 << 10;
 const LONG_POLL_MS = 10_000;
-/** Below this a fetch costs more than its records do, so the next one waits for more to gather. */
-const TRICKLE_BYTES = 32 << 10;
+/** A fetch for each of a producer's batches would cost more than the records do, so one that has caught up waits for more. */
 const LONGEST_GATHERING_MS = 25;
 
 /** Fetches one step ahead of the decoder, from all of a term's partitions. */
@@ -81,21 +80,20 @@ export class Intake {
     while (!ending.aborted) {
       if (this.room.fetchBytes < FETCH_AHEAD_BYTES) await this.drained();
       await this.suspension;
-      const bytes = ending.aborted ? 0 : await this.step();
-      if (bytes < TRICKLE_BYTES && !this.isBehind)
-        await pause(Math.min(context.stream.block.min_wait / 10, LONGEST_GATHERING_MS));
+      if (!ending.aborted) await this.step();
+      if (!this.isBehind) await pause(Math.min(context.stream.block.min_wait / 10, LONGEST_GATHERING_MS));
     }
   }
 
-  /** Fetches, and hands the records over once the last ones are used up. Gives their size. */
-  private async step(): Promise<number> {
+  /** Fetches, and hands the records over once the last ones are used up. */
+  private async step(): Promise<void> {
     const { rewinds } = this;
     const maxBytes = Math.min(Math.max(this.room.fetchBytes, FEWEST_FETCH_BYTES), MOST_FETCH_BYTES);
     this.isFetching = true;
     const fetched = await this.term.persist('fetch', () => this.fetch(maxBytes));
     this.isFetching = false;
     if (rewinds === this.rewinds) await this.drained();
-    if (rewinds !== this.rewinds) return 0;
+    if (rewinds !== this.rewinds) return;
 
     let bytes = 0;
     this.fetchedFrom = fetched.flatMap((arrival) => this.positions.get(partitionKey(arrival)) ?? []);
@@ -109,7 +107,6 @@ export class Intake {
     this.isSurelyBehind = fetched.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
     this.isBehind = this.isSurelyBehind || bytes > maxBytes / 2;
     if (this.arrivals.length > 0) this.onArrival();
-    return bytes;
   }
 
   private async drained(): Promise<void> {
